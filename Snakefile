@@ -1,0 +1,31 @@
+"""From an ensemble of runs to a surrogate, its errors and a report.
+
+Without --configfile this runs config/config.yaml. config/README.md lists the keys.
+"""
+
+from partwise.workflow import console, layout
+from partwise.workflow.wiring import Wiring
+
+wiring = Wiring(workflow)
+
+
+wildcard_constraints:
+    dataset="[^/]+",
+    model="[^/]+",
+    key="[0-9a-f]+",
+
+
+include: "workflow/rules/data.smk"
+include: "workflow/rules/decomposition.smk"
+include: "workflow/rules/training.smk"
+include: "workflow/rules/results.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        wiring.targets,
+
+
+onsuccess:
+    print(console.summary(wiring.plan))

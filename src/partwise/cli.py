@@ -1,0 +1,114 @@
+"""The `partwise` command. Each subcommand imports what it needs, so `--help` is instant."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from partwise.errors import PartwiseError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = _parser()
+    arguments, others = parser.parse_known_args(argv)
+    if others and arguments.command is not _run:
+        parser.error(f"unrecognized arguments: {' '.join(others)}")
+    try:
+        arguments.command(arguments, others)
+    except (PartwiseError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="partwise",
+        description="Turn an ensemble of simulation runs into a surrogate of their whole fields.",
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    configured = argparse.ArgumentParser(add_help=False)
+    configured.add_argument("config", type=Path, metavar="CONFIG")
+    configured.add_argument(
+        "--directory",
+        "-d",
+        type=Path,
+        default=Path(),
+        metavar="DIR",
+        help="where results/ goes and relative paths start (default: here)",
+    )
+
+    init = commands.add_parser("init", help="write config.yaml, filled in from the data")
+    init.add_argument(
+        "data",
+        nargs="*",
+        metavar="DATA",
+        help="netCDF files, or a pattern such as 'runs/{sample}/out.nc' (default: generated data)",
+    )
+    init.add_argument("--output", "-o", type=Path, default=Path("config.yaml"), metavar="CONFIG")
+    init.set_defaults(command=_init)
+
+    run = commands.add_parser(
+        "run",
+        parents=[configured],
+        allow_abbrev=False,
+        help="train, evaluate and write the report",
+        usage="%(prog)s CONFIG [--directory DIR] [--cores N] [any Snakemake option or target]",
+        epilog="All else goes to Snakemake, such as --cores N (default: all) and --dry-run.",
+    )
+    run.set_defaults(command=_run)
+
+    predict = commands.add_parser("predict", help="predict the outputs of new runs")
+    predict.add_argument(
+        "surrogate", type=Path, metavar="SURROGATE", help="results/models/NAME/surrogate"
+    )
+    predict.add_argument("inputs", nargs="+", metavar="INPUTS", help="netCDF files, or a pattern")
+    predict.add_argument("--output", "-o", type=Path, required=True, metavar="OUT.nc")
+    predict.set_defaults(command=_predict)
+
+    clean = commands.add_parser(
+        "clean", parents=[configured], help="delete the intermediates that a config does not use"
+    )
+    clean.add_argument("--dry-run", "-n", action="store_true", help="only list them")
+    clean.set_defaults(command=_clean)
+    return parser
+
+
+def _init(arguments: argparse.Namespace, _: list[str]) -> None:
+    from partwise.config.drafting import write_config
+
+    print(write_config(arguments.data, arguments.output))
+
+
+def _run(arguments: argparse.Namespace, options: list[str]) -> None:
+    from partwise.workflow.launch import run_workflow
+
+    run_workflow(arguments.config, arguments.directory, options)
+
+
+def _predict(arguments: argparse.Namespace, _: list[str]) -> None:
+    from partwise.surrogate.model import load
+    from partwise.surrogate.netcdf_output import predict_files
+
+    predict_files(load(arguments.surrogate), arguments.inputs, arguments.output)
+    print(f"Wrote {arguments.output}.")
+
+
+def _clean(arguments: argparse.Namespace, _: list[str]) -> None:
+    from partwise.config.reading import read_config
+    from partwise.workflow.cleaning import remove, unused
+    from partwise.workflow.plan import Plan
+
+    config = read_config([arguments.config])
+    with contextlib.chdir(arguments.directory):
+        paths = unused(Plan(config))
+        if arguments.dry_run:
+            print(*paths, f"Would delete {len(paths)} files and folders.", sep="\n")
+        else:
+            remove(paths)
+            print(f"Deleted {len(paths)} files and folders.")

@@ -1,0 +1,79 @@
+"""`partwise init`: a commented config, filled in from the data."""
+
+from __future__ import annotations
+
+import json
+import re
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from partwise.errors import PartwiseError
+from partwise.storage import whole
+from partwise.workflow.layout import DEFAULT_CONFIG, HOME
+
+if TYPE_CHECKING:
+    from partwise.data.survey import Survey
+
+
+def write_config(data: Sequence[str], path: Path) -> str:
+    """Write a config for `data`, or the default one, and return what to tell the user."""
+    if path.exists():
+        raise PartwiseError(f"{path} exists.\nDelete it, or choose another name with --output.")
+    if data:
+        from partwise.data.survey import survey  # not at the top: it needs xarray
+
+        text = _drafted(data, survey(data))
+        message = f"{text}\nWrote {path}. Check its inputs and outputs, then run:"
+    else:
+        text = DEFAULT_CONFIG.read_text("utf-8")
+        message = f"Wrote {path}, for generated data. Now run:"
+    with whole(path) as draft:
+        draft.write_text(text, "utf-8")
+    return (
+        f"{message}\n  partwise run {shlex.quote(str(path))}\nAll keys: {HOME / 'config/README.md'}"
+    )
+
+
+def _drafted(data: Sequence[str], found: Survey) -> str:
+    stem = Path(re.split(r"[{*]", data[0])[0] or "data").stem
+    name = re.sub(r"\W+", "-", stem).strip("-_")[:60] or "data"
+
+    def entries(role: str, indent: str = "      ") -> list[str]:
+        return [
+            f"{indent}{_yaml(each.name)}: {_yaml(each.settings)}  # {' '.join(each.note.split())}"
+            for each in found.findings
+            if each.role == role
+        ]
+
+    lines = ["seed: 0", "datasets:", f"  {_yaml(name)}:"]
+    lines.append(f"    files: {_yaml(data[0] if len(data) == 1 else list(data))}")
+    if found.sample_dim:
+        lines.append(f"    sample_dim: {_yaml(found.sample_dim)}")
+    if found.time_dim:
+        lines.append(f"    time_dim: {_yaml(found.time_dim)}")
+    lines += ["    inputs:  # what was varied; a prediction needs these", *entries("inputs")]
+    lines += entries("", "      # ")
+    lines += ["    outputs:  # what to predict", *entries("outputs")]
+    for each in found.findings:
+        if each.role == "group_by":
+            lines.append(f"    group_by: {_yaml(each.name)}  # a model for each value: {each.note}")
+    lines += [
+        f"    test: 0.1  # the share of the {found.runs} runs that is kept out of training",
+        "models:",
+        f"  {_yaml(name)}:  # ranks and network settings are chosen by cross-validation",
+        f"    dataset: {_yaml(name)}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _yaml(value: Any) -> str:
+    """A value on one line. Text is bare where no YAML reader could take it for anything else."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_yaml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_yaml, value))}]"
+    plain = isinstance(value, str) and re.fullmatch(r"[A-Za-z_/][\w./-]*", value)
+    reserved = str(value).lower() in ("true", "false", "null")
+    return value if plain and not reserved else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,242 @@
+"""Every key of the config, with its type, its default and its line in the reference.
+
+These are plain dataclasses, so a job can use them without importing pydantic, which checks
+them in `reading`.
+"""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Any, ClassVar, Literal
+
+from annotated_types import Ge, Gt, Le, Lt
+
+from partwise.storage import stored
+
+MOST_RUNS = 100_000
+
+Count = Annotated[int, Ge(1)]
+Solver = Literal["auto", "exact", "randomized"]
+
+
+def key_of(name: str) -> str:
+    """The config's key for a field: `from` is a Python keyword, so its field is `from_`."""
+    return name.removesuffix("_")
+
+
+class Section:
+    """A mapping in the config."""
+
+    __pydantic_config__: ClassVar[dict[str, Any]] = {
+        "extra": "forbid",
+        "alias_generator": key_of,
+        "allow_inf_nan": False,
+        "coerce_numbers_to_str": True,
+        "use_attribute_docstrings": True,
+    }
+
+
+@stored
+@dataclass(frozen=True)
+class Variable(Section):
+    from_: str | None = None
+    """The variable's name in the files, if it differs from its name here."""
+    minus: str | None = None
+    """A variable to subtract, such as the initial pressure."""
+    select: dict[str, int | str] = field(default_factory=dict)
+    """Positions to keep along dimensions, from 0: `{time: 0}`, or a slice, `{time: "4::5"}`."""
+
+
+@stored
+@dataclass(frozen=True)
+class Input(Variable):
+    transform: Literal["none", "log", "log10", "sqrt"] = "none"
+    """Applied before the KLE, and again to each input of a prediction."""
+    floor: float | None = None
+    """Smaller values are raised to this before the transform."""
+
+
+@stored
+@dataclass(frozen=True)
+class Output(Variable):
+    bounds: tuple[float | None, float | None] = (None, None)
+    """Predictions are clipped to `[lower, upper]`. Either may be `null`."""
+
+    def __post_init__(self) -> None:
+        lower, upper = self.bounds
+        if lower is not None and upper is not None and lower >= upper:
+            raise ValueError("bounds must be [lower, upper], with the lower one first")
+
+
+@stored
+@dataclass(frozen=True)
+class Generate(Section):
+    problem: Literal["diffusion-reaction"]
+    """The benchmark to solve."""
+    samples: Annotated[int, Ge(4), Le(MOST_RUNS)] = 2500
+    """How many runs to make."""
+
+
+@stored
+@dataclass(frozen=True)
+class Dataset(Section):
+    files: tuple[str, ...] = ()
+    """A netCDF file, a pattern such as `runs/{sample}/out.nc` or `part-*.nc`, or a list."""
+    generate: Generate | None = None
+    """Make the data instead. The problem gives the dimensions, inputs and outputs."""
+    sample_dim: str | None = None
+    """The dimension that counts runs. Leave it out when each file is one run."""
+    time_dim: str | None = None
+    """The outputs' time dimension. Leave it out for a steady problem."""
+    inputs: dict[str, Input] = field(default_factory=dict)
+    """Fields, time series and scalars that the outputs depend on, by name."""
+    outputs: dict[str, Output] = field(default_factory=dict)
+    """What to predict, by name."""
+    group_by: str | None = None
+    """A variable with one value for each run. Each value gets a model of its own."""
+    test: int | float | tuple[str, ...] = 0.1
+    """The test runs: a share, a count or a list of labels. With 0, nothing is evaluated."""
+    exclude: tuple[str, ...] = ()
+    """Labels of runs to leave out."""
+    blocks: Annotated[int, Ge(1), Le(1000)] | None = None
+    """Jobs in each pass over an output. Default: one for each 16 GB of files."""
+
+    def __post_init__(self) -> None:
+        number = 0 if isinstance(self.test, tuple) else self.test
+        if number < 0 or (number > 1 and number % 1):
+            raise ValueError("test must be a share below 1, a count or a list of labels")
+
+
+@dataclass(frozen=True)
+class Basis(Section):
+    modes: Annotated[int, Ge(1)] | None = None
+    """The most modes to keep. Default: chosen by cross-validation."""
+    rtol: Annotated[float, Gt(0), Lt(1)] | None = None
+    """Keep the fewest modes that leave at most this share of the variance out (Eq 3)."""
+    solver: Solver = "auto"
+    """`exact` uses Gram matrices. `auto` takes the faster for the data's shape."""
+    weights: str | None = None
+    """A variable of cell volumes for the inner product (Eq 13)."""
+    regularization: Annotated[float, Ge(0)] = 0.0
+    """The penalty on coefficients when a field is projected (gamma in Eq 9)."""
+
+
+@stored
+@dataclass(frozen=True)
+class InputBasis(Basis):
+    joint: bool | tuple[tuple[str, ...], ...] = True
+    """`true`: one KLE for fields on one grid (Eq 21). `false`: one each. Or lists of names."""
+    scale: bool = True
+    """Give each field the same variance before a joint KLE."""
+
+
+@stored
+@dataclass(frozen=True)
+class OutputBasis(Basis):
+    kle: Literal["nested", "full"] = "nested"
+    """An SVD for each step and a temporal KLE for each mode (Eq 16 to 20), or one KLE (Eq 8)."""
+    time_modes: Count | None = None
+    """The most temporal modes for each spatial one. Default: by `rtol`, or cross-validation."""
+    temporal: Literal["aligned", "paper"] = "aligned"
+    """`aligned` matches modes between steps and weighs steps by variance. `paper` is Eq 17."""
+
+    def __post_init__(self) -> None:
+        if self.kle == "full" and self.time_modes is not None:
+            raise ValueError("a full KLE has no time_modes; set it to null, or use kle: nested")
+
+
+@stored
+@dataclass(frozen=True)
+class Training(Section):
+    epochs: Count | None = None
+    """Passes over the training runs. Default: from their number."""
+    batch_size: Count = 128
+    """Runs in each step of the optimiser."""
+    learning_rate: Annotated[float, Gt(0)] = 0.01
+    """Adam's step size, at its peak."""
+    schedule: Literal["cosine", "constant"] = "cosine"
+    """How the step size changes."""
+    width: Annotated[int, Ge(1), Le(4096)] | None = None
+    """Units in the middle one of the three hidden layers. Default: by cross-validation."""
+    taper: bool = False
+    """Make the outer hidden layers halfway between `width` and the input or output."""
+    activation: Literal["silu", "tanh"] = "silu"
+    """The hidden layers' nonlinearity."""
+    weight_decay: Annotated[float, Ge(0)] | None = None
+    """The penalty on the network's parameters (Eq 7). Default: by cross-validation."""
+    loss: Literal["eigenvalue", "plain"] = "eigenvalue"
+    """Weigh each coefficient by its eigenvalue (Eq 7), or all alike."""
+    whiten: bool = False
+    """Give each input coefficient unit variance, instead of that of its mode."""
+    linear: bool = True
+    """Add a ridge regression, and train the network on what it leaves."""
+    members: Annotated[int, Ge(1), Le(100)] = 4
+    """Networks from different seeds whose predictions are averaged."""
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    """`auto` trains on a GPU when there is one."""
+
+
+@dataclass(frozen=True)
+class Settings(Section):
+    input_basis: InputBasis = InputBasis()
+    """The inputs' KLE."""
+    output_basis: dict[str, OutputBasis] = field(default_factory=dict)
+    """Each output's KLE, by the output's name."""
+    training: Training = Training()
+    """The network between the latent spaces."""
+
+
+@dataclass(frozen=True)
+class Model(Settings):
+    dataset: str = ""
+    """The data set to learn. Needed when there are several."""
+    kind: Literal["auto", "kl-dnn"] = "auto"
+    """Both are KL-DNN, with what is left open chosen by cross-validation."""
+    preset: Literal["paper"] | None = None
+    """`paper` starts from the authors' recipe instead of the defaults here."""
+    train_runs: Annotated[int, Ge(2)] | None = None
+    """Train on only this many runs. Smaller sets lie within larger ones."""
+    groups: dict[str, Settings] = field(default_factory=dict)
+    """Other `input_basis`, `output_basis` or `training` keys for a value of `group_by`."""
+
+    def of_group(self, label: str) -> Settings:
+        return self.groups.get(label, self)
+
+    @property
+    def weights(self) -> tuple[str, ...]:
+        """The variables that any basis is weighted by."""
+        bases = (
+            b
+            for s in (self, *self.groups.values())
+            for b in (s.input_basis, *s.output_basis.values())
+        )
+        return tuple(sorted({basis.weights for basis in bases if basis.weights}))
+
+
+@dataclass(frozen=True)
+class Config(Section):
+    datasets: dict[str, Dataset]
+    """Ensembles, by name."""
+    models: dict[str, Model] = field(default_factory=dict)
+    """Surrogates to train, by name. Default: one for each data set, with its name."""
+    seed: Annotated[int, Ge(0), Lt(2**32)] = 0
+    """Seeds the generators, the split, the randomized solver and training."""
+
+
+# The KL-DNN authors' recipe. Their widths run from 36 to 60, their decays from 0.01 to 0.02.
+PAPER_PRESET: dict[str, dict[str, Any]] = {
+    "input_basis": {"scale": False},
+    "output_basis": {"temporal": "paper"},
+    "training": {
+        "epochs": 12_000,
+        "batch_size": 4,
+        "learning_rate": 0.001,
+        "schedule": "constant",
+        "width": 48,
+        "taper": True,
+        "activation": "tanh",
+        "weight_decay": 0.01,
+        "loss": "plain",
+        "whiten": True,
+        "linear": False,
+        "members": 1,
+    },
+}

@@ -1,0 +1,71 @@
+"""Runs, their labels and their fields, and which of them train and test each group's model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from partwise.config.schema import Dataset
+from partwise.data.field import Field
+from partwise.data.grid import Coordinate
+from partwise.errors import PartwiseError, listing
+from partwise.storage import stored
+
+
+@stored
+@dataclass(frozen=True)
+class Ensemble:
+    sample_dim: str
+    samples: Coordinate | None
+    """The runs' coordinate, or None for a single run without one."""
+    labels: tuple[str, ...]
+    files: tuple[str, ...]
+    groups: tuple[str, ...]
+    """Each run's value of `group_by`, or "" without it."""
+    inputs: dict[str, Field]
+    outputs: dict[str, Field]
+    weights: dict[str, Field]
+
+    def describe(self, run: int) -> str:
+        return f"{self.sample_dim} {self.labels[run]}"
+
+
+@stored
+@dataclass(frozen=True)
+class Group:
+    """The runs of one value of `group_by`, as positions in the ensemble."""
+
+    train: Annotated[np.ndarray, "train"]
+    test: Annotated[np.ndarray, "test"]
+    folds: Annotated[np.ndarray, "train"]
+    """Each training run's fold of cross-validation."""
+
+    @property
+    def runs(self) -> Annotated[np.ndarray, "run"]:
+        """Training runs, then test runs: the order of rows in all scores and coefficients."""
+        return np.concatenate([self.train, self.test])
+
+
+@stored
+@dataclass(frozen=True)
+class Index:
+    """All that later steps know of a data set."""
+
+    dataset: Dataset
+    ensemble: Ensemble
+    groups: dict[str, Group]
+
+    def where(self, label: str) -> str:
+        """A group's name, to follow a variable's in a message or a title."""
+        return f" ({self.dataset.group_by} = {label})" if self.dataset.group_by else ""
+
+    def check_groups(self, labels: Iterable[str]) -> None:
+        """Refuse settings for a group that no run belongs to."""
+        if unknown := [label for label in labels if label not in self.groups]:
+            raise PartwiseError(
+                f"{self.ensemble.files[0]}: groups has settings for {listing(unknown)}, but "
+                f"{self.dataset.group_by} is {listing(self.groups)}.\nUse those values."
+            )

@@ -1,0 +1,201 @@
+"""One input or output across all runs, read a window at a time."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import IO, Annotated, Any, Protocol
+
+import numpy as np
+
+from partwise.config.schema import Input, Variable
+from partwise.data.arrays import OPEN_FILES, Array, MappedArray
+from partwise.data.grid import Grid
+from partwise.data.tiles import (
+    TILE_VALUES,
+    Window,
+    everything,
+    pieces,
+    shape_of,
+    tile_shape,
+    tiles,
+)
+from partwise.storage import stored
+
+TRANSFORMS = {"log": np.log, "log10": np.log10, "sqrt": np.sqrt}
+_HELD_VALUES = 1 << 24  # steps that are this small together are read in one go
+_MAPPED_RUNS = 16  # the kernel may map 2 MB around each touch, so few runs share a mapping
+
+
+class StepReader(Protocol):
+    def __call__(
+        self, window: Window, first_only: bool = False
+    ) -> Annotated[np.ndarray, "run cell"]:
+        """One step of the runs, or of the first of them. The result must not be changed."""
+
+
+@stored
+@dataclass(frozen=True)
+class Piece:
+    """A field's share of one file."""
+
+    values: Array
+    minus: Array | None
+    select: dict[str, int | slice]
+    """Positions in the file. Slices have a start, a stop and a positive step."""
+
+
+@stored
+@dataclass(frozen=True)
+class Field:
+    name: str
+    recipe: Variable
+    grid: Grid
+    sample_dim: str
+    pieces: tuple[Piece, ...]
+    places: Annotated[np.ndarray, "run 2"]
+    """Each run's piece, and its position along that piece's sample dimension."""
+
+    def untransformed(self) -> Field:
+        if not isinstance(self.recipe, Input):
+            return self
+        return replace(self, recipe=replace(self.recipe, transform="none"))
+
+    def read(
+        self, runs: np.ndarray, steps: slice, window: Window
+    ) -> Annotated[np.ndarray, "run step *window"]:
+        """These runs' values, with NaN where there are none."""
+        grid = self.grid
+        order = (self.sample_dim, grid.time_dim or "", *grid.dims)
+        wanted = dict(zip(order[1:], (steps, *window), strict=True))
+        out = np.empty((len(runs), *shape_of((steps, *window))), grid.dtype)
+        for piece, targets, rows in self._stretches(runs):
+            index = _composed(piece.select, wanted)
+            index[self.sample_dim] = slice(rows[0], rows[-1] + 1)
+            in_place = bool((np.diff(targets) == 1).all())
+            block = out[targets[0] : targets[-1] + 1] if in_place else out[targets]
+            _fill(block, piece.values, index, order, rows)
+            if piece.minus:
+                block -= _fill(np.empty_like(block), piece.minus, index, order, rows)
+            self._transform(block)
+            if not in_place:
+                out[targets] = block
+        return out
+
+    def steps(self, runs: np.ndarray, steps: range) -> Iterator[tuple[int, StepReader]]:
+        """Each step with a reader of its windows, valid until the next step is asked for.
+
+        Large plain steps are read in place. Small ones are read together, and chunked ones are
+        decoded once, to a scratch file if they do not fit in memory.
+        """
+        grid, unit = self.grid, self._unit()
+        size = len(runs) * math.prod(grid.shape)
+        if not unit and size > _HELD_VALUES // 2:
+            for step in steps:
+                yield step, partial(self._read_step, runs, step)
+            return
+        (length,) = tile_shape((len(steps),), _HELD_VALUES // max(size, 1), unit[1:2])
+        for part in pieces(len(steps), length):
+            batch = steps[part]
+            with tempfile.TemporaryFile() as scratch:
+                values = self._staged(runs, batch, unit, scratch)
+                for step in batch:
+                    yield step, partial(_window_of, values, step - batch.start)
+
+    def _read_step(
+        self, runs: np.ndarray, step: int, window: Window, first_only: bool = False
+    ) -> np.ndarray:
+        runs = runs[:1] if first_only else runs
+        return self.read(runs, slice(step, step + 1), window).reshape(len(runs), -1)
+
+    def _staged(
+        self, runs: np.ndarray, batch: range, unit: tuple[int, ...], scratch: IO[bytes]
+    ) -> Callable[[], np.ndarray]:
+        shape = (len(runs), len(batch), *self.grid.shape)
+        if math.prod(shape) <= _HELD_VALUES:
+            held = self.read(runs, slice(batch.start, batch.stop), everything(shape[2:]))
+            return lambda: held
+        mapped = partial(np.memmap, scratch, self.grid.dtype, shape=shape)
+        mapped(mode="w+")
+        in_file_order = np.argsort(runs)
+        for some, part, *window in tiles(everything(shape), TILE_VALUES, unit):
+            targets, steps = in_file_order[some], batch[part]
+            values = self.read(runs[targets], slice(steps.start, steps.stop), tuple(window))
+            place: Any = (targets, part, *window)
+            mapped(mode="r+")[place] = values
+        return partial(mapped, mode="r")
+
+    def _unit(self) -> tuple[int, ...]:
+        """The block of runs, steps and cells that is best read whole, or () if any will do."""
+        grid = self.grid
+        slow = [p.values for p in self.pieces if not isinstance(p.values, MappedArray)]
+        if len(slow) > OPEN_FILES:  # files would be opened again for every tile
+            return (1, grid.steps, *grid.shape)
+        for array in slow:
+            if array.chunks:
+                chunks = dict(zip(array.dims, array.chunks, strict=True))
+                return tuple(
+                    chunks.get(d or "", 1) for d in (self.sample_dim, grid.time_dim, *grid.dims)
+                )
+        return ()
+
+    def _stretches(self, runs: np.ndarray) -> Iterator[tuple[Piece, np.ndarray, np.ndarray]]:
+        """Runs that are read together: their piece, their places in `runs` and their rows."""
+        order = np.argsort(runs, kind="stable")
+        numbers, rows = self.places[runs[order]].T
+        array = self.pieces[0].values
+        skips = np.diff(rows) != 1
+        if isinstance(array, MappedArray):
+            skips |= np.diff(order) != 1
+            if math.prod(array.shape) > _HELD_VALUES:
+                skips |= rows[1:] % _MAPPED_RUNS == 0
+        elif array.chunks and self.sample_dim in array.dims:
+            skips &= np.diff(rows // array.chunks[array.dims.index(self.sample_dim)]) != 0
+        ends = np.flatnonzero(skips | (np.diff(numbers) != 0)) + 1
+        for start, stop in itertools.pairwise([0, *ends, len(runs)]):
+            yield self.pieces[numbers[start]], order[start:stop], rows[start:stop]
+
+    def _transform(self, values: np.ndarray) -> None:
+        if not isinstance(self.recipe, Input):
+            return
+        if self.recipe.floor is not None:
+            np.maximum(values, self.recipe.floor, out=values)
+        if self.recipe.transform in TRANSFORMS:
+            with np.errstate(divide="ignore", invalid="ignore"):  # `checks` names such values
+                TRANSFORMS[self.recipe.transform](values, out=values)
+
+
+def _composed(select: dict[str, int | slice], wanted: dict[str, slice]) -> dict[str, int | slice]:
+    """Positions within a selection, as positions in the file."""
+    index = {**wanted, **select}
+    for dim, kept in select.items():
+        if isinstance(kept, slice) and dim in wanted:
+            positions = range(kept.start, kept.stop, kept.step)[wanted[dim]]
+            index[dim] = slice(positions.start, positions.stop, positions.step)
+    return index
+
+
+def _fill(
+    out: np.ndarray,
+    array: Array,
+    index: dict[str, int | slice],
+    order: tuple[str, ...],
+    rows: np.ndarray,
+) -> np.ndarray:
+    values = array.read(index, order)
+    out[...] = values[rows - rows[0]] if len(values) > len(rows) else values
+    for missing in array.missing:
+        if (holes := out == missing).any():
+            out[holes] = np.nan
+    return out
+
+
+def _window_of(
+    values: Callable[[], np.ndarray], step: int, window: Window, first_only: bool = False
+) -> np.ndarray:
+    block = np.asarray(values()[(slice(1 if first_only else None), step, *window)])
+    return block.reshape(len(block), -1)

@@ -1,0 +1,83 @@
+"""Test runs, training runs and folds, all decided by a hash of each run's label."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable
+
+import numpy as np
+
+from partwise.config.schema import Dataset
+from partwise.data.ensemble import Ensemble, Group
+from partwise.data.files import natural
+from partwise.errors import PartwiseError, listing
+
+FOLDS = 8
+FEWEST_RUNS = 3  # a fold must be left with two runs to have any variance
+
+
+def split_runs(
+    ensemble: Ensemble, dataset: Dataset, seed: int, train_runs: int | None = None
+) -> dict[str, Group]:
+    """Each group's runs. Runs with one label stay on one side, and in one fold."""
+    labels, values = np.array(ensemble.labels), np.array(ensemble.groups)
+    names = sorted(set(ensemble.groups), key=natural)
+    members = {name: _ranked(labels[values == name], seed, "test") for name in names}
+    tested = _test_labels(ensemble, members, dataset.test)
+
+    pools = [_ranked(set(members[name]) - tested, seed, "train") for name in names]
+    if train_runs is not None:
+        if train_runs > (available := sum(map(len, pools))):
+            raise PartwiseError(
+                f"{ensemble.files[0]}: train_runs is {train_runs}, and only {available} runs are "
+                "not test runs.\nLower train_runs or test."
+            )
+        counts = _apportioned(train_runs, [len(pool) for pool in pools])
+        pools = [pool[:count] for pool, count in zip(pools, counts, strict=True)]
+
+    groups = {}
+    for name, pool in zip(names, pools, strict=True):
+        if len(pool) < FEWEST_RUNS:
+            whose = f"{dataset.group_by} = {name}" if dataset.group_by else "the data set"
+            remedy = ", or drop group_by" if dataset.group_by else ""
+            raise PartwiseError(
+                f"{ensemble.files[0]}: {whose} has {len(pool)} training runs with different "
+                f"labels, and a model needs {FEWEST_RUNS}.\nAdd runs or lower test{remedy}."
+            )
+        fold_of = {label: place % FOLDS for place, label in enumerate(pool)}
+        train = np.flatnonzero((values == name) & np.isin(labels, pool))
+        test = np.flatnonzero((values == name) & np.isin(labels, list(tested)))
+        groups[name] = Group(train, test, np.array([fold_of[label] for label in labels[train]]))
+    return groups
+
+
+def _ranked(labels: Iterable[str], seed: int, purpose: str) -> list[str]:
+    def rank(label: str) -> bytes:
+        return hashlib.sha256(f"{seed} {purpose} {label}".encode()).digest()
+
+    return sorted(set(map(str, labels)), key=rank)
+
+
+def _test_labels(
+    ensemble: Ensemble, members: dict[str, list[str]], test: float | tuple[str, ...]
+) -> set[str]:
+    if isinstance(test, tuple):
+        if unknown := sorted(set(test) - set(ensemble.labels), key=natural):
+            raise PartwiseError(
+                f"{ensemble.files[0]}: test names {listing(unknown)}, which no run is labelled.\n"
+                f"The labels are {listing(ensemble.labels)}. Quote those with leading zeros."
+            )
+        return set(test)
+    sizes = [len(labels) for labels in members.values()]
+    total = max(1, round(test * sum(sizes))) if 0 < test < 1 else int(test)
+    counts = _apportioned(min(total, sum(sizes)), sizes)
+    return {
+        label for labels, n in zip(members.values(), counts, strict=True) for label in labels[:n]
+    }
+
+
+def _apportioned(total: int, sizes: list[int]) -> list[int]:
+    """Share out `total` by Sainte-Lague's rule, under which no share falls as the total rises."""
+    quotients = np.concatenate([(np.arange(size) + 0.5) / max(size, 1) for size in sizes])
+    owners = np.repeat(np.arange(len(sizes)), sizes)[np.argsort(quotients, kind="stable")]
+    return np.bincount(owners[:total], minlength=len(sizes)).tolist()

@@ -1,0 +1,66 @@
+"""Cutting a grid into windows that fit in memory, or in a core's cache."""
+
+from __future__ import annotations
+
+import itertools
+import math
+
+Window = tuple[slice, ...]
+
+TILE_VALUES = 1 << 23  # what one thread reads at a time: 32 MB of float32
+CACHE_VALUES = 1 << 19  # what it computes on at a time, so that several passes stay in cache
+
+
+def everything(shape: tuple[int, ...]) -> Window:
+    """The window that covers a grid."""
+    return tuple(slice(0, size) for size in shape)
+
+
+def shape_of(window: Window) -> tuple[int, ...]:
+    return tuple(part.stop - part.start for part in window)
+
+
+def size_of(window: Window) -> int:
+    return math.prod(shape_of(window))
+
+
+def pieces(size: int, most: int) -> list[slice]:
+    """Consecutive slices of `most` positions, the last one shorter."""
+    most = max(most, 1)
+    return [slice(start, min(start + most, size)) for start in range(0, size, most)]
+
+
+def tile_shape(shape: tuple[int, ...], cells: int, unit: tuple[int, ...] = ()) -> tuple[int, ...]:
+    """The largest tile within `cells` that fills the last axes first, in multiples of `unit`."""
+    tile = [min(a, b) for a, b in zip(unit, shape, strict=True)] if unit else [1] * len(shape)
+    for axis in reversed(range(len(shape))):
+        tile[axis] = max(1, min(shape[axis], tile[axis] * max(1, cells // max(1, math.prod(tile)))))
+        if tile[axis] < shape[axis]:
+            break
+    return tuple(tile)
+
+
+def tiles(window: Window, cells: int, unit: tuple[int, ...] = ()) -> list[Window]:
+    """Tiles that cover `window`. Without `unit`, their cells follow each other in C order."""
+    shape = shape_of(window)
+    cuts = [
+        [slice(part.start + cut.start, part.start + cut.stop) for cut in pieces(size, most)]
+        for part, size, most in zip(window, shape, tile_shape(shape, cells, unit), strict=True)
+    ]
+    return list(itertools.product(*cuts))
+
+
+def overlap(first: Window, second: Window) -> Window:
+    """The cells in both windows."""
+    starts = (max(a.start, b.start) for a, b in zip(first, second, strict=True))
+    return tuple(
+        slice(start, max(start, min(a.stop, b.stop)))
+        for start, a, b in zip(starts, first, second, strict=True)
+    )
+
+
+def within(inner: Window, outer: Window) -> Window:
+    """`inner`, counted from the corner of `outer`."""
+    return tuple(
+        slice(a.start - b.start, a.stop - b.start) for a, b in zip(inner, outer, strict=True)
+    )

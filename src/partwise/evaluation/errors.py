@@ -1,0 +1,124 @@
+"""The errors of each test run at each step, summed a tile at a time."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated
+
+import numpy as np
+
+from partwise.data.field import Field, StepReader
+from partwise.data.tiles import CACHE_VALUES, TILE_VALUES, Window, everything, pieces, tiles
+from partwise.parallel import in_order, progress
+from partwise.storage import stored
+from partwise.surrogate.basis import Patch
+from partwise.surrogate.model import OutputModel
+
+PerStep = Annotated[np.ndarray, "run step"]
+
+
+@stored
+@dataclass(frozen=True)
+class Errors:
+    """Sums over active cells, and one maximum."""
+
+    cells: PerStep
+    squared: PerStep
+    absolute: PerStep
+    mean_squared: PerStep
+    """The squared error of predicting the training mean."""
+    truncation_squared: PerStep
+    """The squared error of the run's own projection on the basis."""
+    total: PerStep
+    total_squared: PerStep
+    """Of the true values themselves."""
+    largest: PerStep
+    """The largest absolute error (Eq 24)."""
+
+    @classmethod
+    def joined(cls, groups: list[Errors]) -> Errors:
+        return cls(
+            *map(np.concatenate, zip(*(vars(group).values() for group in groups), strict=True))
+        )
+
+    def per_run(self, sums: PerStep) -> Annotated[np.ndarray, "run"]:
+        """A sum as a mean over each run's cells and steps."""
+        return sums.sum(axis=1) / self.cells.sum(axis=1)
+
+
+def measure_errors(
+    field: Field,
+    runs: np.ndarray,
+    model: OutputModel,
+    predicted: Annotated[np.ndarray, "run latent"],
+    projected: Annotated[np.ndarray, "run latent"],
+) -> Errors:
+    """Compare the runs with the fields of their predicted and of their own coefficients."""
+    grid, basis = field.grid, model.basis
+    windows = tiles(everything(grid.shape), TILE_VALUES // (len(runs) + basis.modes))
+    sums = np.zeros((8, len(runs), grid.steps))
+    steps = field.steps(runs, range(grid.steps))
+    for step, read in progress(steps, f"evaluating {field.name}", grid.steps):
+        scores = basis.scores(predicted, step), basis.scores(projected, step)
+        sums[:, :, step] = _combined(
+            list(in_order(partial(_tile, model, step, read, scores), windows))
+        )
+    return Errors(*sums)
+
+
+def _tile(
+    model: OutputModel,
+    step: int,
+    read: StepReader,
+    scores: tuple[np.ndarray, np.ndarray],
+    window: Window,
+) -> Annotated[np.ndarray, "sum run"]:
+    block, truth = model.basis.block(step), read(window)
+    patch, parts = block.patch(step, window), [np.zeros((8, len(truth)))]
+    for cells in pieces(truth.shape[1], max(CACHE_VALUES // 4 // len(truth), 256)):
+        some, values = patch[cells], truth[:, cells]
+        if (inactive := np.isnan(some.mean)).any():
+            some, values = some[~inactive], values.compress(~inactive, axis=1)
+        if values.size:
+            parts.append(_sums(model, some, values, *scores))
+    block.release()
+    return _combined(parts)
+
+
+def _sums(
+    model: OutputModel,
+    patch: Patch,
+    truth: np.ndarray,
+    predicted: np.ndarray,
+    projected: np.ndarray,
+) -> Annotated[np.ndarray, "sum run"]:
+    """The fields of `Errors`, in its order."""
+    cells = truth.shape[1]
+    ones = np.ones(cells, truth.dtype)
+    error = model.values(patch, predicted)
+    error -= truth
+    np.abs(error, out=error)
+    anomaly = truth - patch.mean
+    truncation = patch.anomalies(projected)
+    truncation -= anomaly
+    level = patch.mean[0].astype(truth.dtype)  # sums about a near value lose nothing in float32
+    shifted = truth - level
+    total, squared = (shifted @ ones).astype(float), np.vecdot(shifted, shifted)
+    return np.array(
+        [
+            np.full(len(truth), cells),
+            np.vecdot(error, error),
+            error @ ones,
+            np.vecdot(anomaly, anomaly),
+            np.vecdot(truncation, truncation),
+            total + cells * float(level),
+            squared + (2 * total + cells * float(level)) * float(level),
+            error.max(axis=1),
+        ]
+    )
+
+
+def _combined(parts: list[np.ndarray]) -> np.ndarray:
+    stack = np.array(parts)
+    return np.concatenate([stack[:, :-1].sum(axis=0), stack[:, -1:].max(axis=0)])

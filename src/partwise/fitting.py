@@ -1,0 +1,103 @@
+"""`partwise.fit`: the workflow's steps in one process, on an xarray data set."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterable, Mapping
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from partwise.config.reading import parse_config
+from partwise.config.schema import Dataset, Model, key_of
+from partwise.data import guessing
+from partwise.data.ensemble import Index
+from partwise.data.indexing import index_dataset
+from partwise.data.sources import Source
+from partwise.evaluation.evaluate import evaluate
+from partwise.kle.expansions import InputSettings
+from partwise.kle.first_pass import decompose
+from partwise.kle.inputs import input_kles
+from partwise.kle.modes import input_modes, output_modes
+from partwise.kle.scores import Decomposition
+from partwise.kle.temporal import output_kle
+from partwise.latent.assemble import assemble_latent
+from partwise.latent.dataset import Latent, encoder_ranks
+from partwise.latent.train import train_map
+from partwise.surrogate.model import GroupModel, OutputModel, Surrogate
+
+Variables = str | Iterable[str] | Mapping[str, Mapping[str, Any]]
+
+
+def fit(
+    dataset: xr.Dataset, inputs: Variables, outputs: Variables, *, seed: int = 0, **settings: Any
+) -> Surrogate:
+    """Train a surrogate of `outputs` as a function of `inputs`.
+
+    `dataset` may be lazy and larger than memory. `inputs` and `outputs` are names, or mappings from
+    names to their settings in the config. Any other key of a data set or a model in the config is
+    a keyword here, such as `group_by="barrier"` or `input_basis={"modes": 18}`.
+
+    `sample_dim` and `time_dim` are guessed from the dimensions' names. All runs train the model
+    unless `test` is given; the surrogate's `metrics` then hold its errors.
+    """
+    source = Source.held(dataset, "the data set")
+    keys = {key_of(field.name) for field in fields(Dataset)} - {"files", "generate", "blocks"}
+    given = {key: settings.pop(key) for key in keys & settings.keys()}
+    raw = {"files": "", "inputs": _listed(inputs), "outputs": _listed(outputs), "test": 0, **given}
+    config = parse_config(
+        {"seed": seed, "datasets": {"fit": raw}, "models": {"fit": settings}}, "fit"
+    )
+    described, model = config.datasets["fit"], config.models["fit"]
+
+    variables = [source.variable(v.from_ or name) for name, v in described.outputs.items()]
+    guesses = {
+        "sample_dim": guessing.sample_dim(variables),
+        "time_dim": guessing.time_dim(variables),
+    }
+    described = replace(described, **(guesses | {k: given[k] for k in guesses if k in given}))  # type: ignore[arg-type]
+    index = index_dataset([source], described, seed, model.train_runs, model.weights)
+    index.check_groups(model.groups)
+
+    # The modes stay mapped, and so readable, after their files' names are gone.
+    with tempfile.TemporaryDirectory(prefix="partwise-", ignore_cleanup_errors=True) as folder:
+        latents: dict[str, dict[str, Latent]] = {name: {} for name in described.outputs}
+        groups = {}
+        for number, label in enumerate(index.groups):
+            groups[label], own = _fit_group(index, label, model, seed, Path(folder, str(number)))
+            for name, latent in own.items():
+                latents[name][label] = latent
+    surrogate = Surrogate.of(index, groups)
+    if not described.test:
+        return surrogate
+    return replace(surrogate, metrics=evaluate(index, surrogate, latents).metrics)
+
+
+def _listed(variables: Variables) -> Any:
+    return variables if isinstance(variables, str | Mapping) else list(variables)
+
+
+def _fit_group(
+    index: Index, label: str, model: Model, seed: int, folder: Path
+) -> tuple[GroupModel, dict[str, Latent]]:
+    group, settings, where = index.groups[label], model.of_group(label), index.where(label)
+    kles = input_kles(index, group, InputSettings.of(settings.input_basis), seed)
+    latents, outputs = {}, {}
+    for number, (name, field) in enumerate(index.ensemble.outputs.items()):
+        basis, steps = settings.output_basis[name], range(field.grid.steps)
+        scores = decompose(index, field, group, steps, Decomposition.of(basis), seed)
+        kle = output_kle(name + where, scores, basis)
+        latents[name] = latent = assemble_latent(where, group, kles, settings.input_basis, kle)
+        outputs[name] = OutputModel.of(
+            latent,
+            train_map(latent, settings.training, seed),
+            [output_modes(field, group, latent.output, steps, folder / str(number))],
+            index.dataset.outputs[name],
+            field.grid,
+        )
+    ranks = encoder_ranks(latents.values())
+    return GroupModel(
+        input_modes(index.ensemble, group, kles, ranks, folder / "inputs"), outputs
+    ), latents

@@ -1,0 +1,1 @@
+"""Karhunen-Loeve expansions of data larger than memory, in two passes."""

@@ -1,0 +1,81 @@
+"""The first pass over the data: an SVD for each step (Eq 18 and 19)."""
+
+from __future__ import annotations
+
+import math
+from contextlib import nullcontext
+
+import dask
+import numpy as np
+
+from partwise.data.checks import check_outputs
+from partwise.data.ensemble import Group, Index
+from partwise.data.field import Field
+from partwise.data.tiles import TILE_VALUES
+from partwise.errors import PartwiseError
+from partwise.kle.scores import Decomposition, StepScores, padded
+from partwise.kle.solvers import BadValues, chosen_solver, step_svd
+from partwise.kle.step_matrix import StepMatrix
+from partwise.kle.weights import cell_weights
+from partwise.parallel import progress, serial_blas, threads
+
+
+def decompose(
+    index: Index, field: Field, group: Group, steps: range, settings: Decomposition, seed: int
+) -> StepScores:
+    """The scores of all the group's runs, in modes that its training runs alone decide."""
+    grid, runs, train = field.grid, group.runs, len(group.train)
+    cells = math.prod(grid.shape)
+    solver = chosen_solver(settings.solver, train, cells)
+    cap = settings.cap(solver, train, grid.steps)
+    root_weights = None
+    if settings.weights:
+        root_weights = np.sqrt(
+            cell_weights(index.ensemble, settings.weights, field, runs[0])
+        ).ravel()
+
+    # float32 products take half the time. They are kept only while they resolve every mode.
+    large = len(runs) * cells > TILE_VALUES
+    single = large and grid.dtype == "float32"
+    pooled = large and threads() > 1
+    scores, duals, variance, extent = [], [], [], []
+    rounding, complete = 0.0, True
+    with (
+        dask.config.set(scheduler="threads" if pooled else "sync", num_workers=threads()),
+        serial_blas() if pooled else nullcontext(),
+    ):
+        for step, read in progress(
+            field.steps(runs, steps), f"decomposing {field.name}", len(steps)
+        ):
+            matrix = StepMatrix.of(read, len(runs), train, grid.shape, grid.dtype, root_weights)
+            step_seed = int(np.random.SeedSequence([seed, step]).generate_state(1)[0])
+            try:
+                if single:
+                    svd = step_svd(matrix, solver, cap, step_seed, np.float32)
+                    single = svd.resolved
+                if not single:
+                    svd = step_svd(matrix, solver, cap, step_seed)
+            except BadValues:
+                check_outputs(index)
+                raise PartwiseError(
+                    f"{index.ensemble.files[runs[0]]}: {field.name} is too large to square, or its "
+                    "weights are missing in some active cells.\nRescale it, or remove weights."
+                ) from None
+            scores.append(svd.scores)
+            duals.append(svd.duals)
+            variance.append(svd.variance)
+            extent.append(_extent(svd.varying.reshape(grid.shape)))
+            rounding += svd.rounding
+            complete &= svd.complete
+    return StepScores(
+        padded(scores), padded(duals), np.array(variance), rounding, np.array(extent), complete
+    )
+
+
+def _extent(varying: np.ndarray) -> np.ndarray:
+    extent = np.zeros((varying.ndim, 2), int)
+    for axis in range(varying.ndim):
+        others = tuple(other for other in range(varying.ndim) if other != axis)
+        if len(found := np.flatnonzero(varying.any(axis=others))):
+            extent[axis] = found[0], found[-1] + 1
+    return extent

@@ -1,0 +1,153 @@
+"""One time step of all runs as a dask array, and its products with itself.
+
+Rows are runs, training runs first. Each chunk holds all runs and one tile of cells.
+"""
+
+from __future__ import annotations
+
+import operator
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import Annotated, Any
+
+import dask
+import dask.array as da
+import numpy as np
+from dask.delayed import delayed
+
+from partwise.data.field import StepReader
+from partwise.data.tiles import CACHE_VALUES, TILE_VALUES, everything, pieces, size_of, tiles
+
+_FEWEST_COLUMNS = 1024  # narrower products spend their time writing the result
+
+
+@dataclass(frozen=True)
+class Products:
+    """Sums over cells, with X the runs minus the first run and Q a basis for training runs."""
+
+    gram: Annotated[np.ndarray, "run basis"]
+    """X X^T Q."""
+    variance: float
+    """The training runs' sum of squares about their mean."""
+    magnitude: float
+    """The first run's sum of squares."""
+    varying: tuple[np.ndarray, ...]
+    """For each tile, the cells in which training runs differ."""
+
+    def __add__(self, other: Products) -> Products:
+        return Products(
+            self.gram + other.gram,
+            self.variance + other.variance,
+            self.magnitude + other.magnitude,
+            self.varying + other.varying,
+        )
+
+
+@dataclass(frozen=True)
+class StepMatrix:
+    values: Annotated[da.Array, "run cell"]
+    train: int
+    root_weights: Annotated[np.ndarray, "cell"] | None = None
+    """The square roots of the cells' weights (Eq 13)."""
+
+    @classmethod
+    def of(
+        cls,
+        read: StepReader,
+        runs: int,
+        train: int,
+        shape: tuple[int, ...],
+        dtype: str,
+        root_weights: np.ndarray | None = None,
+    ) -> StepMatrix:
+        windows = tiles(everything(shape), TILE_VALUES // runs)
+        name = f"step-{id(read)}"
+        graph: Any = {(name, 0, n): (partial(read, window),) for n, window in enumerate(windows)}
+        chunks = ((runs,), tuple(map(size_of, windows)))
+        return cls(da.Array(graph, name, chunks, meta=np.empty((0, 0), dtype)), train, root_weights)
+
+    def products(self, basis: np.ndarray | None, precision: type[np.floating]) -> Products:
+        """One pass over the data. No `basis` means the identity; a basis must sum to zero."""
+        blocks = self.values.to_delayed(optimize_graph=False).ravel()
+        work = partial(_products, self.train, basis, precision)
+        parts = [
+            delayed(partial(work, weights), name=f"products-{n}")(block)
+            for n, (block, weights) in enumerate(zip(blocks, self._tile_weights(), strict=True))
+        ]
+        return dask.compute(reduce(operator.add, parts), optimize_graph=False)[0]
+
+    def centred(self, precision: type[np.floating]) -> Annotated[da.Array, "train cell"]:
+        """The training runs about their mean, weighted, with zeros in inactive cells."""
+        train, weights = self.train, self._tile_weights()
+
+        def centre(tile: np.ndarray, block_id: tuple[int, int]) -> np.ndarray:
+            values = np.subtract(tile[:train], tile[0], dtype=precision)
+            values -= values.mean(axis=0)
+            if (scale := weights[block_id[1]]) is not None:
+                values *= scale
+            values[:, ~np.isfinite(values[0])] = 0  # bad values are left for `products` to find
+            return values
+
+        return self.values.map_blocks(
+            centre,
+            chunks=((train,), self.values.chunks[1]),
+            meta=np.empty((0, 0), precision),
+            name=f"centred-{self.values.name}",
+        )
+
+    def _tile_weights(self) -> list[np.ndarray | None]:
+        sizes = self.values.chunks[1]
+        if self.root_weights is None:
+            return [None] * len(sizes)
+        return list(np.split(self.root_weights, np.cumsum(sizes)[:-1]))
+
+
+def _products(
+    train: int,
+    basis: np.ndarray | None,
+    precision: type[np.floating],
+    root_weights: np.ndarray | None,
+    tile: Annotated[np.ndarray, "run cell"],
+) -> Products:
+    """One tile's share. Any bad value makes the result NaN.
+
+    Subtracting the first run is exact for close values, takes no pass for a mean, and leaves
+    nothing large to cancel when the sums are centred in float64.
+    """
+    runs, cells = tile.shape
+    gram = np.zeros((runs, runs if basis is None else basis.shape[1]))
+    variance = magnitude = 0.0
+    varying = np.zeros(cells, bool)
+    columns = min(cells, max(CACHE_VALUES // runs, _FEWEST_COLUMNS))
+    buffer = np.empty((runs, columns), precision)
+    basis = None if basis is None else basis.astype(precision)
+    with np.errstate(invalid="ignore", over="ignore"):
+        for part in pieces(cells, columns):
+            block = tile[:, part]
+            first = block[0].astype(np.float64)
+            x = buffer[:, : len(first)]
+            np.subtract(block, block[0], out=x, dtype=precision)
+            if root_weights is not None:
+                x *= root_weights[part].astype(precision)
+                first *= root_weights[part]
+            if (inactive := np.isnan(block[0])).any():
+                if not np.isnan(np.fmax.reduce(block, axis=0)[inactive]).all():
+                    gram[:] = np.nan
+                np.copyto(x, 0, where=inactive)
+                first[inactive] = 0
+            magnitude += first @ first
+
+            varying[part] = x[1 : min(train, 4)].any(axis=0)  # a few runs mostly settle it
+            if not (varying[part] | inactive).all():
+                varying[part] = x[:train].any(axis=0)
+                if not varying[part].any() and not x[train:].any():
+                    continue
+            if basis is None:
+                gram += x @ x.T
+            else:
+                gram += x @ (x[:train].T @ basis)
+                total = x[:train].sum(axis=0)
+                variance += np.vecdot(x[:train], x[:train]).sum(dtype=float) - total @ total / train
+        if basis is None:
+            variance = gram.diagonal()[:train].sum() - gram[:train, :train].sum() / train
+    return Products(gram, float(variance), float(magnitude), (varying,))

@@ -1,0 +1,1 @@
+"""The map between latent spaces: its ranks, its validation and its training."""

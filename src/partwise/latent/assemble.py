@@ -1,0 +1,124 @@
+"""Choosing the ranks that the config leaves open, by cross-validation on the training runs.
+
+Kernel ridge regression stands in for the network. It has a closed form, so the choice is quick,
+and no training setting can move a rank.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+import numpy as np
+
+from partwise.config.schema import InputBasis
+from partwise.data.ensemble import Group
+from partwise.kle.expansions import InputKLE, OutputKLE
+from partwise.kle.ranks import fixed_rank
+from partwise.kle.spectrum import eigenpairs, principal_axes
+from partwise.latent.dataset import Fold, Latent
+from partwise.latent.ridge import PENALTIES, held_out_errors
+
+_TOLERANCE = 0.003  # of the mean squared error: what smaller ranks may cost
+_LANDMARKS = 256
+_LENGTHS = (None, 4.0, 0.25)  # squared, in mean squared distances; None leaves the kernel linear
+_VALIDATED_TARGETS = 48
+_LADDER = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256)
+
+
+@dataclass(frozen=True)
+class _Trial:
+    error: float
+    ranks: tuple[int, ...]
+    length: float | None
+    penalty: float
+
+
+def assemble_latent(
+    where: str, group: Group, inputs: Sequence[InputKLE], basis: InputBasis, output: OutputKLE
+) -> Latent:
+    """The reduced data set, with every rank fixed. `where` names the group in notices."""
+    fixed = [
+        1
+        if kle.scores.shape[1] == 1
+        else fixed_rank(
+            ", ".join(kle.names) + where,
+            kle.eigenvalues,
+            kle.variance,
+            basis.modes,
+            basis.rtol,
+            kle.complete,
+        )
+        for kle in inputs
+    ]
+    largest = tuple(rank or kle.scores.shape[1] for rank, kle in zip(fixed, inputs, strict=True))
+    scores = tuple(kle.scores[: len(group.train)] for kle in inputs)
+    latent = Latent(scores, largest, basis.regularization, output, group.folds)
+    if not latent.eigenvalues.size or not (
+        None in fixed or output.open_modes or output.open_time_modes
+    ):
+        return latent
+
+    ladder = [
+        tuple(rank or min(most, size) for rank, size in zip(fixed, largest, strict=True))
+        for most in (*_LADDER, max(largest))
+    ]
+    folds, targets = latent.folds(), latent.targets * np.sqrt(latent.eigenvalues)
+    held = [fold.held for fold in folds]
+    leading = targets @ principal_axes(targets, _VALIDATED_TARGETS)
+    rest = max(0.0, output.variance - leading.var(axis=0, ddof=1).sum())
+    trials = []
+    for ranks, length in itertools.product(dict.fromkeys(ladder), _LENGTHS):
+        features = [_kernel_features(fold, ranks, length) for fold in folds]
+        errors = held_out_errors(features, held, leading).sum(axis=1) + rest
+        trials.append(_Trial(errors.min(), ranks, length, PENALTIES[errors.argmin()]))
+    good = (1 + _TOLERANCE) * min(trial.error for trial in trials)
+    best = min((t for t in trials if t.error <= good), key=lambda t: (sum(t.ranks), t.error))
+
+    features = [_kernel_features(fold, best.ranks, best.length) for fold in folds]
+    kept = held_out_errors(features, held, targets, best.penalty)
+    dropped = held_out_errors(features, held, targets, np.inf)
+    modes, time_modes = _output_ranks(output, kept, dropped, len(targets) > _LANDMARKS)
+    return replace(latent, input_ranks=best.ranks, output=output.truncated(modes, time_modes))
+
+
+def _kernel_features(
+    fold: Fold, ranks: tuple[int, ...], length: float | None
+) -> Annotated[np.ndarray, "train feature"]:
+    """Features of a linear kernel plus a Gaussian one: exact for few runs, else Nystrom's."""
+    x = fold.features(ranks)
+    if length is None:
+        return x
+    fitted = np.flatnonzero(~fold.held)
+    landmarks = fitted[np.linspace(0, len(fitted) - 1, min(len(fitted), _LANDMARKS), dtype=int)]
+    norms = (x**2).sum(axis=1)
+    distances = norms[:, None] + norms[landmarks] - 2 * x @ x[landmarks].T
+    kernel = np.exp(-distances / (2 * len(ranks) * length))
+    values, vectors = eigenpairs(kernel[landmarks])
+    return np.concatenate([x, kernel @ (vectors / np.sqrt(values))], axis=1)
+
+
+def _output_ranks(
+    output: OutputKLE,
+    kept: Annotated[np.ndarray, "target"],
+    dropped: Annotated[np.ndarray, "target"],
+    many_runs: bool,
+) -> tuple[int, int]:
+    """The fewest modes that predict as well as more, from each one's error if kept or dropped."""
+    eigenvalues = output.eigenvalues
+    gains = (dropped - kept).reshape(eigenvalues.shape).cumsum(axis=0).cumsum(axis=1)
+    left_out = output.variance - eigenvalues.cumsum(axis=0).cumsum(axis=1)
+    errors = dropped.sum() + max(left_out[-1, -1], 0.0) - gains
+    allowed = np.ones(errors.shape, bool)
+    allowed[:-1] &= output.open_modes
+    allowed[:, :-1] &= output.open_time_modes
+    least = max(errors[allowed].min(), 0.0)
+    good = allowed & (errors <= (1 + _TOLERANCE) * least + 1e-14 * output.variance)
+    if many_runs:  # a network then does far better than its stand-in, and needs the room
+        good = allowed & (
+            left_out <= max(left_out[-1, -1], 0.0) + 0.01 * least + 1e-14 * output.variance
+        )
+    modes, time_modes = np.argwhere(good)[0] + 1
+    return int(modes), int(time_modes)

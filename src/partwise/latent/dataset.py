@@ -1,0 +1,92 @@
+"""The reduced data set of one output in one group (D_l in the paper), and its folds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from partwise.kle.expansions import OutputKLE
+from partwise.kle.scores import padded
+from partwise.kle.spectrum import principal_axes, reciprocal, shrinkage
+from partwise.storage import stored
+
+_ENOUGH_HELD_OUT = 200  # runs; more folds would cost time and change no choice
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Training runs as a model sees them that is fitted without those in `held`."""
+
+    held: Annotated[np.ndarray, "train"]
+    scores: tuple[Annotated[np.ndarray, "train mode"], ...]
+
+    def scales(
+        self, ranks: tuple[int, ...], regularization: float = 0.0, whiten: bool = False
+    ) -> Annotated[np.ndarray, "feature"]:
+        """Factors that give each KLE a variance of 1, or with `whiten` each of its modes."""
+        factors = []
+        for kle, rank in zip(self.scores, ranks, strict=True):
+            eigenvalues = kle[~self.held, :rank].var(axis=0, ddof=1)
+            spread = np.sqrt(eigenvalues if whiten else np.full(rank, eigenvalues.sum()))
+            factors.append(reciprocal(spread) * shrinkage(eigenvalues, regularization))
+        return np.concatenate(factors)
+
+    def features(
+        self, ranks: tuple[int, ...], regularization: float = 0.0, whiten: bool = False
+    ) -> Annotated[np.ndarray, "train feature"]:
+        kept = [kle[:, :rank] for kle, rank in zip(self.scores, ranks, strict=True)]
+        return np.concatenate(kept, axis=1) * self.scales(ranks, regularization, whiten)
+
+
+@stored
+@dataclass(frozen=True)
+class Latent:
+    inputs: tuple[Annotated[np.ndarray, "train mode"], ...]
+    """The training runs' scores in all modes of each input KLE."""
+    input_ranks: tuple[int, ...]
+    input_regularization: float
+    output: OutputKLE
+    fold_numbers: Annotated[np.ndarray, "train"]
+
+    @property
+    def coefficients(self) -> Annotated[np.ndarray, "run target"]:
+        """The output's coefficients: of training runs, then of test runs."""
+        return self.output.coefficients.reshape(
+            len(self.output.coefficients), self.eigenvalues.size
+        )
+
+    @property
+    def targets(self) -> Annotated[np.ndarray, "train target"]:
+        return self.coefficients[: len(self.fold_numbers)]
+
+    @property
+    def eigenvalues(self) -> Annotated[np.ndarray, "target"]:
+        return self.output.eigenvalues.ravel()
+
+    def all_runs(self) -> Fold:
+        return Fold(np.zeros(len(self.fold_numbers), bool), self.inputs)
+
+    def folds(self) -> list[Fold]:
+        """Each fold has input KLEs of its own.
+
+        A new run has smaller scores than the runs that made the modes, far smaller when those are
+        few. Held-out runs must have that handicap too, or validation would flatter the model.
+        """
+        folds: list[Fold] = []
+        for number in np.unique(self.fold_numbers):
+            held, scores = self.fold_numbers == number, []
+            for kle in self.inputs:
+                centred = kle - kle[~held].mean(axis=0)
+                scores.append(padded([centred @ principal_axes(centred[~held])], kle.shape[1])[0])
+            folds.append(Fold(held, tuple(scores)))
+            if sum(fold.held.sum() for fold in folds) >= _ENOUGH_HELD_OUT:
+                break
+        return folds
+
+
+def encoder_ranks(latents: Iterable[Latent]) -> list[int]:
+    """The modes of each input KLE that any output needs."""
+    return [max(ranks) for ranks in zip(*(latent.input_ranks for latent in latents), strict=True)]

@@ -1,0 +1,45 @@
+"""The report: one HTML file that holds its own figures and needs no network."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from partwise.evaluation.evaluate import Evaluation
+from partwise.report import curves, fields
+from partwise.report.style import data_uri, style
+
+_PICTURED_GROUPS = 4
+
+
+def render(models: Mapping[str, Evaluation]) -> str:
+    """The page for these models, by name."""
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    environment.filters["figure"] = lambda value, digits=3: (
+        "none" if value is None else f"{value:.{digits}g}"
+    )
+    template = environment.from_string(Path(__file__).with_suffix(".html").read_text("utf-8"))
+    with style(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # the page's own text has every script
+        figures = {
+            model: {name: _figures(name, evaluation) for name in evaluation.outputs}
+            for model, evaluation in models.items()
+        }
+    return template.render(models=models, figures=figures)
+
+
+def _figures(name: str, evaluation: Evaluation) -> dict[str, Any]:
+    output = evaluation.outputs[name]
+    pictured = [group for group in output.groups if group.sections][:_PICTURED_GROUPS]
+    tested = len(output.errors.cells) > 0
+    return {
+        "errors": data_uri(curves.errors(output, evaluation.sample_dim)) if tested else None,
+        "sections": [
+            (g, data_uri(fields.sections(name, output.grid, g.sections))) for g in pictured
+        ],
+        "spectra": data_uri(curves.spectra(name, evaluation)),
+    }

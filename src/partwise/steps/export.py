@@ -1,0 +1,24 @@
+"""Put the parts together as a self-contained surrogate."""
+
+from dataclasses import replace
+from typing import Any
+
+from partwise.config.schema import Output
+from partwise.data.ensemble import Index
+from partwise.surrogate.encoder import Encoder
+from partwise.surrogate.model import GroupModel, OutputModel, Surrogate
+
+
+def run(
+    index: Index, outputs: dict[str, Output], encoders: dict[str, Encoder], parts: dict[str, Any]
+) -> Surrogate:
+    def output_model(name: str, label: str) -> OutputModel:
+        own, grid = parts[name], index.ensemble.outputs[name].grid
+        blocks = [block[label] for block in own["blocks"] if block]
+        return OutputModel.of(own["latent"][label], own["map"][label], blocks, outputs[name], grid)
+
+    groups = {
+        label: GroupModel(encoder, {name: output_model(name, label) for name in outputs})
+        for label, encoder in encoders.items()
+    }
+    return Surrogate.of(replace(index, dataset=replace(index.dataset, outputs=outputs)), groups)

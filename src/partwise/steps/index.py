@@ -1,0 +1,19 @@
+"""Check headers and inputs, and split the runs."""
+
+from partwise.config.schema import Dataset
+from partwise.data.ensemble import Index
+from partwise.data.files import find_files
+from partwise.data.indexing import index_dataset
+from partwise.data.sources import open_files
+
+
+def run(
+    dataset: Dataset,
+    seed: int,
+    train_runs: int | None,
+    weights: tuple[str, ...],
+    groups: tuple[str, ...],
+) -> Index:
+    index = index_dataset(open_files(find_files(dataset.files)), dataset, seed, train_runs, weights)
+    index.check_groups(groups)
+    return index

@@ -1,0 +1,11 @@
+"""Draw one page from the stored evaluations."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from partwise.evaluation.evaluate import Evaluation
+from partwise.report.page import render
+
+
+def run(models: dict[str, Evaluation]) -> Callable[[Path], object]:
+    return lambda path: path.write_text(render(models), encoding="utf-8")

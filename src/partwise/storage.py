@@ -1,0 +1,152 @@
+"""Frozen dataclasses on disk: a folder with one JSON file and plain .npy arrays.
+
+Only classes marked with `stored` are rebuilt, so loading never runs code from a file.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import mmap
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from partwise.errors import PartwiseError
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+_MAP_ABOVE_BYTES = 1 << 20  # a mapping holds a file descriptor, so small arrays are read instead
+_COPY_BYTES = 1 << 26
+
+T = TypeVar("T")
+_CLASSES: dict[str, Any] = {}
+
+
+def stored(cls: type[T]) -> type[T]:
+    """Allow a dataclass in stored files. Its name and fields become part of the format."""
+    _CLASSES[cls.__name__] = cls
+    return cls
+
+
+def encode(value: Any, put: Callable[[np.ndarray], int] | None = None) -> Any:
+    """`value` as JSON data. `put` stores an array and returns its number."""
+    if isinstance(value, np.ndarray) and put:
+        return {"$": "array", "number": put(value)}
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, slice):
+        return {"$": "slice", "range": encode([value.start, value.stop, value.step])}
+    if dataclasses.is_dataclass(value):
+        fields = {f.name: encode(getattr(value, f.name), put) for f in dataclasses.fields(value)}
+        return {"$": type(value).__name__, **fields}
+    if isinstance(value, dict):
+        return {"$": "dict", "items": {key: encode(item, put) for key, item in value.items()}}
+    if isinstance(value, list | tuple):
+        return [encode(item, put) for item in value]
+    return value
+
+
+def decode(data: Any, get: Callable[[int], np.ndarray] | None = None) -> Any:
+    """The inverse of `encode`. Sequences come back as tuples."""
+    if isinstance(data, list):
+        return tuple(decode(item, get) for item in data)
+    if not isinstance(data, dict):
+        return data
+    if data["$"] == "array" and get:
+        return get(data["number"])
+    if data["$"] == "slice":
+        return slice(*data["range"])
+    if data["$"] == "dict":
+        return {key: decode(item, get) for key, item in data["items"].items()}
+    return _CLASSES[data["$"]](**{key: decode(data[key], get) for key in data if key != "$"})
+
+
+@contextmanager
+def whole(path: Path) -> Iterator[Path]:
+    """A place to write a file or folder, moved to `path` only if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as scratch:
+        draft = Path(scratch, "draft")
+        yield draft
+        if draft.is_dir() and path.is_dir():
+            path.rename(Path(scratch, "replaced"))
+        draft.replace(path)
+
+
+def save(value: Any, path: Path, link: bool = False) -> None:
+    """Write `value` as the folder `path`. With `link`, mapped arrays share their files."""
+    with whole(path) as folder:
+        (folder / "arrays").mkdir(parents=True)
+        arrays: list[np.ndarray] = []
+
+        def put(array: np.ndarray) -> int:
+            arrays.append(array)
+            return len(arrays) - 1
+
+        manifest = {"format_version": FORMAT_VERSION, "content": encode(value, put)}
+        (folder / MANIFEST).write_text(json.dumps(manifest, indent=1))
+        for number, array in enumerate(arrays):
+            _write_array(array, folder / "arrays" / f"{number}.npy", link)
+
+
+def _write_array(array: np.ndarray, file: Path, link: bool) -> None:
+    if not isinstance(array.base, mmap.mmap):
+        np.save(file, array, allow_pickle=False)
+    elif link and isinstance(array, np.memmap) and array.filename:
+        try:
+            os.link(array.filename, file)
+        except OSError:  # exFAT and some network file systems have no hard links
+            shutil.copyfile(array.filename, file)
+    else:
+        with appending(file, array.shape, array.dtype) as append:
+            values = array.reshape(-1)
+            for start in range(0, array.size, size := _COPY_BYTES // array.itemsize):
+                append(values[start : start + size])
+                release(array)
+
+
+def load(path: Path) -> Any:
+    """Read a folder that `save` wrote. Large arrays are mapped, not read."""
+    try:
+        manifest = json.loads((path / MANIFEST).read_text())
+        version = manifest["format_version"]
+        if version == FORMAT_VERSION:
+            return decode(manifest["content"], lambda n: read_array(path / f"arrays/{n:d}.npy"))
+    except (OSError, EOFError, KeyError, TypeError, ValueError) as error:
+        raise PartwiseError(
+            f"{path} is damaged ({error}).\nCopy the whole folder again, or delete it and rerun."
+        ) from error
+    raise PartwiseError(
+        f"{path} has format version {version}, and this partwise reads version {FORMAT_VERSION}."
+        "\nUpgrade partwise."
+    )
+
+
+def read_array(file: Path) -> np.ndarray:
+    """A .npy file, mapped if it is large."""
+    large = file.stat().st_size > _MAP_ABOVE_BYTES
+    return np.load(file, mmap_mode="r" if large else None, allow_pickle=False)
+
+
+def release(array: np.ndarray) -> None:
+    """Take a mapped array's pages out of this process's resident memory."""
+    if isinstance(array.base, mmap.mmap):
+        array.base.madvise(mmap.MADV_DONTNEED)
+
+
+@contextmanager
+def appending(
+    file: Path, shape: tuple[int, ...], dtype: np.dtype
+) -> Iterator[Callable[[np.ndarray], object]]:
+    """Write a .npy file piece by piece, in C order, without ever holding all of it."""
+    header = {"descr": dtype.str, "fortran_order": False, "shape": tuple(map(int, shape))}
+    with file.open("wb") as stream:
+        np.lib.format.write_array_header_1_0(stream, header)
+        yield lambda piece: stream.write(np.ascontiguousarray(piece, dtype).reshape(-1).data)

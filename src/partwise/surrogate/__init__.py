@@ -1,0 +1,1 @@
+"""The trained model, its parts and its predictions."""

@@ -1,0 +1,81 @@
+"""The decoder: from an output's coefficients to its values in a window (Eq 20)."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from partwise.data.tiles import Window, overlap, shape_of, size_of, within
+from partwise.storage import release, stored
+
+
+@dataclass(frozen=True)
+class Patch:
+    """The mean and the modes in one window of one step. The mean is NaN in inactive cells."""
+
+    mean: Annotated[np.ndarray, "cell"]
+    modes: Annotated[np.ndarray, "cell mode"]
+
+    def __getitem__(self, cells: slice | np.ndarray) -> Patch:
+        return Patch(self.mean[cells], self.modes[cells])
+
+    def anomalies(
+        self, scores: Annotated[np.ndarray, "run mode"]
+    ) -> Annotated[np.ndarray, "run cell"]:
+        """The departures from the mean that these scores stand for."""
+        return scores[:, : self.modes.shape[1]].astype(self.modes.dtype) @ self.modes.T
+
+
+@stored
+@dataclass(frozen=True)
+class ModeBlock:
+    """The mean and the modes at consecutive steps. Modes are zero outside `box`."""
+
+    first_step: int
+    box: Window
+    mean: Annotated[np.ndarray, "step *grid"]
+    modes: Annotated[np.ndarray, "step *box mode"]
+
+    def patch(self, step: int, window: Window) -> Patch:
+        """A view of the stored arrays. Call `release` when done with it."""
+        step -= self.first_step
+        inside = overlap(window, self.box)
+        mean = np.asarray(self.mean[step][window]).reshape(-1)
+        if not size_of(inside):
+            return Patch(mean, np.empty((len(mean), 0), mean.dtype))
+        modes = np.asarray(self.modes[step][within(inside, self.box)])
+        if inside != window:
+            whole = np.zeros((*shape_of(window), modes.shape[-1]), modes.dtype)
+            whole[within(inside, window)] = modes
+            modes = whole
+        return Patch(mean, modes.reshape(len(mean), modes.shape[-1]))
+
+    def release(self) -> None:
+        release(self.mean)
+        release(self.modes)
+
+
+@stored
+@dataclass(frozen=True)
+class ModalBasis:
+    temporal: Annotated[np.ndarray, "mode step time_mode"]
+    blocks: tuple[ModeBlock, ...]
+    coefficients: Annotated[np.ndarray, "train latent"]
+    """Those of the training runs."""
+
+    @property
+    def modes(self) -> int:
+        return len(self.temporal)
+
+    def block(self, step: int) -> ModeBlock:
+        return self.blocks[bisect_right([block.first_step for block in self.blocks], step) - 1]
+
+    def scores(
+        self, coefficients: Annotated[np.ndarray, "run latent"], step: int
+    ) -> Annotated[np.ndarray, "run mode"]:
+        """What multiplies each of the step's modes."""
+        temporal = self.temporal[:, step]
+        return np.vecdot(coefficients.reshape(len(coefficients), *temporal.shape), temporal)

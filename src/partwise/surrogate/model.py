@@ -1,0 +1,133 @@
+"""The surrogate: named parts for each group and output, and the one primitive that predicts."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import numpy as np
+
+from partwise import storage
+from partwise.config.schema import Dataset, Output
+from partwise.data.ensemble import Ensemble, Index
+from partwise.data.grid import Grid
+from partwise.data.tiles import Window, shape_of
+from partwise.errors import PartwiseError
+from partwise.latent.dataset import Latent
+from partwise.surrogate.basis import ModalBasis, ModeBlock, Patch
+from partwise.surrogate.encoder import Encoder
+from partwise.surrogate.network import LatentMap
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+@storage.stored
+@dataclass(frozen=True)
+class OutputModel:
+    """The parts that predict one output in one group."""
+
+    map: LatentMap
+    basis: ModalBasis
+    bounds: tuple[float | None, float | None]
+    dtype: str
+
+    @classmethod
+    def of(
+        cls,
+        latent: Latent,
+        latent_map: LatentMap,
+        blocks: Sequence[ModeBlock],
+        output: Output,
+        grid: Grid,
+    ) -> OutputModel:
+        """The separately trained parts, put together."""
+        basis = ModalBasis(latent.output.temporal, tuple(blocks), latent.targets)
+        return cls(latent_map, basis, output.bounds, grid.dtype)
+
+    def values(self, patch: Patch, scores: np.ndarray) -> Annotated[np.ndarray, "run cell"]:
+        """The prediction in a patch, as users get it: bounded, and in the data's own type."""
+        values = patch.anomalies(scores)
+        values += patch.mean
+        if self.bounds != (None, None):
+            np.clip(values, *self.bounds, out=values)
+        return values.astype(self.dtype, copy=False)
+
+    def predict_block(
+        self, coefficients: Annotated[np.ndarray, "run latent"], steps: slice, window: Window
+    ) -> Annotated[np.ndarray, "run step *window"]:
+        """Some times and cells, reading only the stored values that they need."""
+        out = np.empty((len(coefficients), *shape_of((steps, *window))), self.dtype)
+        for place, step in enumerate(range(steps.start, steps.stop)):
+            block = self.basis.block(step)
+            values = self.values(block.patch(step, window), self.basis.scores(coefficients, step))
+            out[:, place] = values.reshape(len(out), *shape_of(window))
+            block.release()
+        return out
+
+
+@storage.stored
+@dataclass(frozen=True)
+class GroupModel:
+    encoder: Encoder
+    outputs: dict[str, OutputModel]
+
+    def coefficients(self, ensemble: Ensemble, runs: np.ndarray) -> dict[str, np.ndarray]:
+        """Each output's coefficients for these runs, from their inputs."""
+        scores = self.encoder.encode(ensemble, runs)
+        return {name: output.map(scores) for name, output in self.outputs.items()}
+
+
+@storage.stored
+@dataclass(frozen=True, repr=False, eq=False)
+class Surrogate:
+    """A trained model. `partwise.fit` and `partwise.load` return one."""
+
+    dataset: Dataset
+    """The names of the dimensions and variables, and how inputs are transformed."""
+    grids: dict[str, Grid]
+    groups: dict[str, GroupModel]
+    metrics: dict[str, dict[str, float | None]] = field(default_factory=dict)
+    """The errors on the test runs, if `fit` was given any."""
+
+    @classmethod
+    def of(cls, index: Index, groups: dict[str, GroupModel]) -> Surrogate:
+        """A surrogate of the indexed data that no longer refers to its files."""
+        fields = index.ensemble.inputs | index.ensemble.outputs
+        dataset = replace(index.dataset, files=(), generate=None, blocks=None)
+        return cls(dataset, {name: variable.grid for name, variable in fields.items()}, groups)
+
+    def predict(self, inputs: xr.Dataset) -> xr.Dataset:
+        """The outputs for each run of `inputs`, which needs the input variables, untransformed.
+
+        A prediction of more than 128 MB is lazy: it is computed a block at a time as it is used.
+        """
+        from partwise.surrogate.prediction import predict_dataset  # it imports this module
+
+        return predict_dataset(self, inputs)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a self-contained folder. Only an earlier surrogate is ever replaced."""
+        path = Path(path)
+        own = {storage.MANIFEST, "arrays"}
+        found = {entry.name for entry in path.glob("*")} - {".snakemake_timestamp"}
+        if path.is_file() or found not in (own, set()):
+            raise PartwiseError(f"{path} exists and is not a surrogate.\nChoose another path.")
+        storage.save(self, path.resolve())
+
+    def __repr__(self) -> str:
+        return f"<Surrogate: {', '.join(self.dataset.inputs)} -> {', '.join(self.dataset.outputs)}>"
+
+
+def load(path: str | os.PathLike[str]) -> Surrogate:
+    """Open a saved surrogate. Its large arrays stay on disk until a prediction needs them."""
+    path = Path(path)
+    surrogate = storage.load(path) if (path / storage.MANIFEST).is_file() else None
+    if not isinstance(surrogate, Surrogate):
+        raise PartwiseError(
+            f"{path} is not a surrogate.\nGive a folder such as results/models/NAME/surrogate."
+        )
+    return surrogate

@@ -1,0 +1,44 @@
+"""`partwise run`: Snakemake, given this package's Snakefile and the user's config."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from snakemake import cli
+
+from partwise.config.reading import read_config
+from partwise.workflow import layout
+
+
+def run_workflow(config: Path, directory: Path, options: Sequence[str]) -> None:
+    """Run the workflow in `directory`, and exit with Snakemake's status."""
+    read_config([config])  # Snakemake reads the file first, and would not say what is wrong with it
+    arguments = [
+        *options,
+        "--snakefile",
+        str(layout.SNAKEFILE),
+        "--configfile",
+        str(config.resolve()),
+    ]
+    arguments += ["--directory", str(directory.resolve())]
+    _, given = cli.parse_args(arguments)
+    if given.cores is None and given.jobs is None:
+        arguments += ["--cores", "all"]
+    if not any(option.startswith("--scheduler") for option in options):
+        arguments += [
+            "--scheduler",
+            "greedy",
+        ]  # the default starts a solver for each choice of jobs
+
+    state = directory.resolve() / ".snakemake"
+    new = [folder for folder in (state, *state.parents) if not folder.exists()]
+    try:
+        cli.main(arguments)
+    finally:
+        if given.dryrun and new:  # Snakemake makes empty folders even then
+            for folder, _, _ in os.walk(new[-1], topdown=False):
+                with contextlib.suppress(OSError):
+                    Path(folder).rmdir()

@@ -1,0 +1,49 @@
+"""The paths under results/, and those of the workflow's own files.
+
+Called with no names, each function gives the pattern that a rule uses.
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+RESULTS = "results"
+REPORT = f"{RESULTS}/report.html"
+DATASETS = f"{RESULTS}/datasets"
+MODELS = f"{RESULTS}/models"
+LOGS = f"{RESULTS}/logs"
+
+PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel carries the Snakefile and its folders inside the package; a checkout has them at its root.
+HOME = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parents[1]
+SNAKEFILE = HOME / "Snakefile"
+DEFAULT_CONFIG = HOME / "config" / "config.yaml"
+ENVIRONMENT = HOME / "envs" / "partwise.yaml"
+LAUNCHER = HOME / "workflow" / "scripts" / "step.py"
+
+
+def shared(rule: str, dataset: str = "{dataset}", key: str = "{key}") -> str:
+    """An intermediate, under the hash of all that it depends on."""
+    return f"{DATASETS}/{dataset}/{rule}/{key}" + (".nc" if rule == "generate" else "")
+
+
+def surrogate(model: str = "{model}") -> str:
+    return f"{MODELS}/{model}/surrogate"
+
+
+def metrics(model: str = "{model}") -> str:
+    return f"{MODELS}/{model}/metrics.json"
+
+
+def evaluation(model: str = "{model}") -> str:
+    return f"{MODELS}/{model}/evaluation"
+
+
+def stamp(output: str) -> str:
+    """The file that holds the hash of a result whose own path has none."""
+    folder, _, name = output.rpartition("/")
+    return f"{folder}/.{name}.key"
+
+
+def log(rule: str, name: str = "{dataset}.{key}") -> str:
+    return f"{LOGS}/{rule}/{name}.log"

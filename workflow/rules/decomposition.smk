@@ -1,0 +1,66 @@
+rule input_kle:
+    """Expand the inputs (KL-DNN, Eq 4 and 21)."""
+    input:
+        wiring.inputs(layout.shared("input_kle")),
+    output:
+        directory(layout.shared("input_kle")),
+    params:
+        job=wiring.job(layout.shared("input_kle")),
+    threads: wiring.threads(layout.shared("input_kle"))
+    priority: 1
+    log:
+        layout.log("input_kle"),
+    conda:
+        layout.ENVIRONMENT
+    shell:
+        wiring.command
+
+
+rule step_svd:
+    """First pass: an SVD of each step in a block (KL-DNN, Eq 18 and 19)."""
+    input:
+        wiring.inputs(layout.shared("step_svd")),
+    output:
+        directory(layout.shared("step_svd")),
+    params:
+        job=wiring.job(layout.shared("step_svd")),
+    threads: wiring.threads(layout.shared("step_svd"))
+    log:
+        layout.log("step_svd"),
+    conda:
+        layout.ENVIRONMENT
+    shell:
+        wiring.command
+
+
+rule temporal_kle:
+    """Expand each spatial mode's coefficient in time (KL-DNN, Eq 17), or join the steps (Eq 8)."""
+    input:
+        wiring.inputs(layout.shared("temporal_kle")),
+    output:
+        directory(layout.shared("temporal_kle")),
+    params:
+        job=wiring.job(layout.shared("temporal_kle")),
+    log:
+        layout.log("temporal_kle"),
+    conda:
+        layout.ENVIRONMENT
+    shell:
+        wiring.command
+
+
+rule modes:
+    """Second pass: write the mean and the kept modes."""
+    input:
+        wiring.inputs(layout.shared("modes")),
+    output:
+        directory(layout.shared("modes")),
+    params:
+        job=wiring.job(layout.shared("modes")),
+    threads: wiring.threads(layout.shared("modes"))
+    log:
+        layout.log("modes"),
+    conda:
+        layout.ENVIRONMENT
+    shell:
+        wiring.command

@@ -1,0 +1,30 @@
+rule assemble_latent:
+    """Pair input and output coefficients, and fix the open ranks by cross-validation."""
+    input:
+        wiring.inputs(layout.shared("assemble_latent")),
+    output:
+        directory(layout.shared("assemble_latent")),
+    params:
+        job=wiring.job(layout.shared("assemble_latent")),
+    log:
+        layout.log("assemble_latent"),
+    conda:
+        layout.ENVIRONMENT
+    shell:
+        wiring.command
+
+
+rule train:
+    """Fit the map between the latent spaces (KL-DNN, Eq 7)."""
+    input:
+        wiring.inputs(layout.shared("train")),
+    output:
+        directory(layout.shared("train")),
+    params:
+        job=wiring.job(layout.shared("train")),
+    log:
+        layout.log("train"),
+    conda:
+        layout.ENVIRONMENT
+    shell:
+        wiring.command
