@@ -18,7 +18,7 @@ from partwise.data.indexing import index_dataset
 from partwise.data.sources import Source
 from partwise.evaluation.evaluate import evaluate
 from partwise.kle.expansions import InputSettings
-from partwise.kle.first_pass import decompose
+from partwise.kle.first_pass import decompose_output
 from partwise.kle.inputs import input_kles
 from partwise.kle.modes import input_modes, output_modes
 from partwise.kle.scores import Decomposition
@@ -87,7 +87,7 @@ def _fit_group(
     latents, outputs = {}, {}
     for number, (name, field) in enumerate(index.ensemble.outputs.items()):
         basis, steps = settings.output_basis[name], range(field.grid.steps)
-        scores = decompose(index, field, group, steps, Decomposition.of(basis), seed)
+        scores = decompose_output(index, field, group, steps, Decomposition.of(basis), seed)
         kle = output_kle(name + where, scores, basis)
         latents[name] = latent = assemble_latent(where, group, kles, settings.input_basis, kle)
         outputs[name] = OutputModel.of(

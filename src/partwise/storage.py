@@ -13,6 +13,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -84,15 +85,14 @@ def save(value: Any, path: Path, link: bool = False) -> None:
     """Write `value` as the folder `path`. With `link`, mapped arrays share their files."""
     with whole(path) as folder:
         (folder / "arrays").mkdir(parents=True)
-        arrays: list[np.ndarray] = []
+        arrays: dict[int, tuple[int, np.ndarray]] = {}
 
-        def put(array: np.ndarray) -> int:
-            arrays.append(array)
-            return len(arrays) - 1
+        def put(array: np.ndarray) -> int:  # an array that several parts share is stored once
+            return arrays.setdefault(id(array), (len(arrays), array))[0]
 
         manifest = {"format_version": FORMAT_VERSION, "content": encode(value, put)}
         (folder / MANIFEST).write_text(json.dumps(manifest, indent=1))
-        for number, array in enumerate(arrays):
+        for number, array in arrays.values():
             _write_array(array, folder / "arrays" / f"{number}.npy", link)
 
 
@@ -105,10 +105,10 @@ def _write_array(array: np.ndarray, file: Path, link: bool) -> None:
         except OSError:  # exFAT and some network file systems have no hard links
             shutil.copyfile(array.filename, file)
     else:
-        with appending(file, array.shape, array.dtype) as append:
+        with writing(file, array.shape, array.dtype) as write:
             values = array.reshape(-1)
             for start in range(0, array.size, size := _COPY_BYTES // array.itemsize):
-                append(values[start : start + size])
+                write(start, values[start : start + size])
                 release(array)
 
 
@@ -118,7 +118,8 @@ def load(path: Path) -> Any:
         manifest = json.loads((path / MANIFEST).read_text())
         version = manifest["format_version"]
         if version == FORMAT_VERSION:
-            return decode(manifest["content"], lambda n: read_array(path / f"arrays/{n:d}.npy"))
+            arrays = cache(lambda number: read_array(path / f"arrays/{number:d}.npy"))
+            return decode(manifest["content"], arrays)
     except (OSError, EOFError, KeyError, TypeError, ValueError) as error:
         raise PartwiseError(
             f"{path} is damaged ({error}).\nCopy the whole folder again, or delete it and rerun."
@@ -142,11 +143,21 @@ def release(array: np.ndarray) -> None:
 
 
 @contextmanager
-def appending(
+def writing(
     file: Path, shape: tuple[int, ...], dtype: np.dtype
-) -> Iterator[Callable[[np.ndarray], object]]:
-    """Write a .npy file piece by piece, in C order, without ever holding all of it."""
+) -> Iterator[Callable[[int, np.ndarray], int]]:
+    """Write a .npy file in pieces, without ever holding or mapping it.
+
+    The function takes a position in C order and the values from there on, and returns their end.
+    """
     header = {"descr": dtype.str, "fortran_order": False, "shape": tuple(map(int, shape))}
     with file.open("wb") as stream:
         np.lib.format.write_array_header_1_0(stream, header)
-        yield lambda piece: stream.write(np.ascontiguousarray(piece, dtype).reshape(-1).data)
+        start = stream.tell()
+
+        def write(position: int, piece: np.ndarray) -> int:
+            stream.seek(start + position * dtype.itemsize)
+            stream.write(np.ascontiguousarray(piece, dtype).reshape(-1).data)
+            return position + piece.size
+
+        yield write

@@ -126,6 +126,8 @@ class InputBasis(Basis):
     """`true`: one KLE for fields on one grid (Eq 21). `false`: one each. Or lists of names."""
     scale: bool = True
     """Give each field the same variance before a joint KLE."""
+    focus: bool = True
+    """Weigh a field's cells by the spread of the outputs that share its grid."""
 
 
 @stored
@@ -223,7 +225,7 @@ class Config(Section):
 
 # The KL-DNN authors' recipe. Their widths run from 36 to 60, their decays from 0.01 to 0.02.
 PAPER_PRESET: dict[str, dict[str, Any]] = {
-    "input_basis": {"scale": False},
+    "input_basis": {"scale": False, "focus": False},
     "output_basis": {"temporal": "paper"},
     "training": {
         "epochs": 12_000,

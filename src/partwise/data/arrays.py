@@ -5,6 +5,8 @@ A reader of another format needs only to produce these.
 
 from __future__ import annotations
 
+import contextlib
+import mmap
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 Index = Mapping[str, int | slice]
 
 OPEN_FILES = 100  # below xarray's own limit, and the 256 descriptors that macOS allows
+_LONG_READ_BYTES = 1 << 17
 _NETCDF_LOCK = threading.Lock()  # opening files from several threads at once can crash HDF5
 
 
@@ -56,7 +59,13 @@ class MappedArray(Array):
 
     def _take(self, key: tuple[int | slice, ...]) -> Any:
         # The mapping ends with the view, and its pages leave resident memory with it.
-        return np.memmap(self.path, self.dtype, "r", self.offset, self.shape)[key]
+        mapped = np.memmap(self.path, self.dtype, "r", self.offset, self.shape)
+        values = np.asarray(mapped)[key]
+        if values.ndim and values[0].nbytes >= _LONG_READ_BYTES:
+            # Linux then fetches 2 MB at a time, for half the work. Others do not know the hint.
+            with contextlib.suppress(AttributeError, OSError):
+                mapped.base.madvise(mmap.MADV_HUGEPAGE)  # type: ignore[union-attr]
+        return values
 
 
 @stored

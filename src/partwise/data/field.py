@@ -98,13 +98,14 @@ class Field:
             for step in steps:
                 yield step, partial(self._read_step, runs, step)
             return
-        (length,) = tile_shape((len(steps),), _HELD_VALUES // max(size, 1), unit[1:2])
-        for part in pieces(len(steps), length):
-            batch = steps[part]
+        direction = 1 if steps.step > 0 else -1
+        (length,) = tile_shape((len(steps),), _HELD_VALUES // size, unit[1:2])
+        for part in pieces(len(steps), length)[::direction]:
+            batch = steps[::direction][part]
             with tempfile.TemporaryFile() as scratch:
                 values = self._staged(runs, batch, unit, scratch)
-                for step in batch:
-                    yield step, partial(_window_of, values, step - batch.start)
+                for step in batch[::direction]:
+                    yield step, partial(_window_of, values, batch.index(step))
 
     def _read_step(
         self, runs: np.ndarray, step: int, window: Window, first_only: bool = False
@@ -117,14 +118,14 @@ class Field:
     ) -> Callable[[], np.ndarray]:
         shape = (len(runs), len(batch), *self.grid.shape)
         if math.prod(shape) <= _HELD_VALUES:
-            held = self.read(runs, slice(batch.start, batch.stop), everything(shape[2:]))
+            held = self.read(runs, _sliced(batch), everything(shape[2:]))
             return lambda: held
         mapped = partial(np.memmap, scratch, self.grid.dtype, shape=shape)
         mapped(mode="w+")
         in_file_order = np.argsort(runs)
         for some, part, *window in tiles(everything(shape), TILE_VALUES, unit):
-            targets, steps = in_file_order[some], batch[part]
-            values = self.read(runs[targets], slice(steps.start, steps.stop), tuple(window))
+            targets = in_file_order[some]
+            values = self.read(runs[targets], _sliced(batch[part]), tuple(window))
             place: Any = (targets, part, *window)
             mapped(mode="r+")[place] = values
         return partial(mapped, mode="r")
@@ -169,13 +170,16 @@ class Field:
                 TRANSFORMS[self.recipe.transform](values, out=values)
 
 
+def _sliced(positions: range) -> slice:
+    return slice(positions.start, positions.stop, positions.step)
+
+
 def _composed(select: dict[str, int | slice], wanted: dict[str, slice]) -> dict[str, int | slice]:
     """Positions within a selection, as positions in the file."""
     index = {**wanted, **select}
     for dim, kept in select.items():
         if isinstance(kept, slice) and dim in wanted:
-            positions = range(kept.start, kept.stop, kept.step)[wanted[dim]]
-            index[dim] = slice(positions.start, positions.stop, positions.step)
+            index[dim] = _sliced(range(kept.start, kept.stop, kept.step)[wanted[dim]])
     return index
 
 

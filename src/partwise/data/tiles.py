@@ -17,7 +17,7 @@ def everything(shape: tuple[int, ...]) -> Window:
 
 
 def shape_of(window: Window) -> tuple[int, ...]:
-    return tuple(part.stop - part.start for part in window)
+    return tuple(len(range(part.start, part.stop, part.step or 1)) for part in window)
 
 
 def size_of(window: Window) -> int:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -43,7 +44,7 @@ def cut_sections(
     dims, shape = (grid.time_dim or "", *grid.dims), (grid.steps, *grid.shape)
     point = (step, *_most_unusual_cell(field, runs, model, step))
     space = [axis for axis in range(1, len(shape)) if shape[axis] > 1]
-    planes: list[tuple[int, ...]]
+    planes: Sequence[tuple[int, ...]]
     if len(space) < 2:
         planes = [tuple(axis for axis in (0, *space) if shape[axis] > 1)]
     else:

@@ -24,17 +24,18 @@ class InputSettings:
     decomposition: Decomposition
     joint: bool | tuple[tuple[str, ...], ...]
     scale: bool
+    focus: bool
 
     @classmethod
     def of(cls, basis: InputBasis) -> InputSettings:
-        return cls(Decomposition.of(basis), basis.joint, basis.scale)
+        return cls(Decomposition.of(basis), basis.joint, basis.scale, basis.focus)
 
 
 @stored
 @dataclass(frozen=True)
 class InputKLE:
     names: tuple[str, ...]
-    weights: tuple[str | None, ...]
+    weights: tuple[Annotated[np.ndarray, "*grid"] | None, ...]
     scales: Annotated[np.ndarray, "field"]
     scores: Annotated[np.ndarray, "run mode"]
     """Coefficients (xi) times the square roots of their eigenvalues (beta)."""

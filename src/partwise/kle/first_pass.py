@@ -16,23 +16,34 @@ from partwise.errors import PartwiseError
 from partwise.kle.scores import Decomposition, StepScores, padded
 from partwise.kle.solvers import BadValues, chosen_solver, step_svd
 from partwise.kle.step_matrix import StepMatrix
-from partwise.kle.weights import cell_weights
+from partwise.kle.weights import volume_weights
 from partwise.parallel import progress, serial_blas, threads
 
 
-def decompose(
+def decompose_output(
     index: Index, field: Field, group: Group, steps: range, settings: Decomposition, seed: int
+) -> StepScores:
+    """`decompose`, with the cell volumes that the settings name."""
+    name = settings.weights
+    weights = volume_weights(index.ensemble, name, field, group) if name else None
+    return decompose(index, field, group, steps, settings, seed, weights)
+
+
+def decompose(
+    index: Index,
+    field: Field,
+    group: Group,
+    steps: range,
+    settings: Decomposition,
+    seed: int,
+    weights: np.ndarray | None,
 ) -> StepScores:
     """The scores of all the group's runs, in modes that its training runs alone decide."""
     grid, runs, train = field.grid, group.runs, len(group.train)
     cells = math.prod(grid.shape)
     solver = chosen_solver(settings.solver, train, cells)
     cap = settings.cap(solver, train, grid.steps)
-    root_weights = None
-    if settings.weights:
-        root_weights = np.sqrt(
-            cell_weights(index.ensemble, settings.weights, field, runs[0])
-        ).ravel()
+    root_weights = None if weights is None else np.sqrt(weights).ravel()
 
     # float32 products take half the time. They are kept only while they resolve every mode.
     large = len(runs) * cells > TILE_VALUES
@@ -58,8 +69,8 @@ def decompose(
             except BadValues:
                 check_outputs(index)
                 raise PartwiseError(
-                    f"{index.ensemble.files[runs[0]]}: {field.name} is too large to square, or its "
-                    "weights are missing in some active cells.\nRescale it, or remove weights."
+                    f"{index.ensemble.files[runs[0]]}: {field.name} is too large to square.\n"
+                    "Rescale it, or mark its fill value as missing."
                 ) from None
             scores.append(svd.scores)
             duals.append(svd.duals)

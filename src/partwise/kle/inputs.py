@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-from dataclasses import replace
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from partwise.errors import PartwiseError
 from partwise.kle.expansions import InputKLE, InputSettings
 from partwise.kle.first_pass import decompose
 from partwise.kle.joint import joint_kle
-from partwise.kle.weights import applies
+from partwise.kle.weights import applies, focus_weights, volume_weights
 
 logger = logging.getLogger("partwise")
 
@@ -56,14 +55,17 @@ def _partition(
 def _kle(
     index: Index, group: Group, fields: list[Field], settings: InputSettings, seed: int
 ) -> InputKLE | None:
-    parts, weights = {}, {}
+    ensemble, volumes = index.ensemble, settings.decomposition.weights
+    parts, weights, focus = {}, {}, {}
     for field in fields:
-        own = settings.decomposition
-        if own.weights and not applies(index.ensemble, own.weights, field):
-            own = replace(own, weights=None)
-        part = decompose(index, field, group, range(1), own, seed)
+        if settings.focus and field.grid.dims not in focus:
+            focus[field.grid.dims] = focus_weights(ensemble, group, field.grid)
+        own = focus.get(field.grid.dims)
+        if volumes and applies(ensemble, volumes, field):
+            own = volume_weights(ensemble, volumes, field, group) * (1 if own is None else own)
+        part = decompose(index, field, group, range(1), settings.decomposition, seed, own)
         if part.scores.size:
-            parts[field.name], weights[field.name] = part, own.weights
+            parts[field.name], weights[field.name] = part, own
         else:
             logger.warning(f"{field.name} is the same in all training runs, so it is not used.")
     if not parts:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -12,21 +13,18 @@ import numpy as np
 from partwise.data.ensemble import Ensemble, Group
 from partwise.data.field import Field, StepReader
 from partwise.data.tiles import (
-    CACHE_VALUES,
     TILE_VALUES,
     Window,
     everything,
     overlap,
-    pieces,
     shape_of,
     size_of,
     tiles,
     within,
 )
 from partwise.kle.expansions import InputKLE, OutputKLE
-from partwise.kle.weights import cell_weights
 from partwise.parallel import in_order, progress
-from partwise.storage import appending, read_array
+from partwise.storage import read_array, writing
 from partwise.surrogate.basis import ModeBlock
 from partwise.surrogate.encoder import Encoder, FieldModes
 
@@ -52,15 +50,14 @@ def input_modes(
             field = ensemble.inputs[name]
             box, place = everything(field.grid.shape), folder / str(len(fields))
             block = _write(field, group.train, range(1), duals[None, :, :rank], box, dtype, place)
-            volumes = cell_weights(ensemble, weights, field, group.train[0]) if weights else None
-            fields[name] = FieldModes(block, float(scale), volumes, number)
+            fields[name] = FieldModes(block, float(scale), weights, number)
     kept = [kle.scores[: len(group.train), :rank] for kle, rank in zip(kles, ranks, strict=True)]
     return Encoder(fields, tuple(kept))
 
 
 def _precision(rounding: float, smallest_variance: float) -> np.dtype:
     """float32, unless its rounding would show beside the smallest variance that matters."""
-    return np.dtype(np.float32 if rounding < 0.01 * smallest_variance else np.float64)
+    return np.dtype(np.float32 if rounding < 0.002 * smallest_variance else np.float64)
 
 
 def _write(
@@ -76,42 +73,39 @@ def _write(
     windows = tiles(everything(grid.shape), TILE_VALUES // (len(train) + modes))
     folder.mkdir(parents=True, exist_ok=True)
     with (
-        appending(folder / "mean.npy", (len(steps), *grid.shape), dtype) as append_mean,
-        appending(folder / "modes.npy", (len(steps), *shape_of(box), modes), dtype) as append_modes,
+        writing(folder / "mean.npy", (len(steps), *grid.shape), dtype) as write_mean,
+        writing(folder / "modes.npy", (len(steps), modes, *shape_of(box)), dtype) as write_modes,
     ):
-        for step, read in progress(field.steps(train, steps), f"modes of {field.name}", len(steps)):
-            work = partial(_combine, read, box, duals[step].astype(dtype))
-            for mean, shapes in in_order(work, windows):
-                append_mean(mean)
-                append_modes(shapes)
-    return ModeBlock(
-        steps.start, box, read_array(folder / "mean.npy"), read_array(folder / "modes.npy")
-    )
+        # Backwards, since what the first pass read last is the likeliest to be in the page cache.
+        backwards = field.steps(train, steps[::-1])
+        for step, read in progress(backwards, f"modes of {field.name}", len(steps)):
+            mean_at = steps.index(step) * math.prod(grid.shape)
+            modes_at = (steps.index(step) * modes + np.arange(modes)) * size_of(box)
+            shares = np.vstack([np.full(len(train), 1 / len(train)), duals[step].T]).astype(dtype)
+            for mean, shapes in in_order(partial(_combine, read, box, shares), windows):
+                mean_at = write_mean(mean_at, mean)
+                for mode, shape in enumerate(shapes):
+                    modes_at[mode] = write_modes(modes_at[mode], shape)
+    arrays = (read_array(folder / "mean.npy"), read_array(folder / "modes.npy"))
+    return ModeBlock(steps.start, box, *arrays)
 
 
 def _combine(
-    read: StepReader,
-    box: Window,
-    duals: Annotated[np.ndarray, "train mode"],
-    window: Window,
-) -> tuple[Annotated[np.ndarray, "*window"], Annotated[np.ndarray, "cell mode"]]:
-    """The mean in `window`, and the modes in its part of the box."""
-    inside = overlap(window, box)
-    modes = np.empty((size_of(inside), duals.shape[1]), duals.dtype)
-    if inside == window:
-        mean = np.empty(shape_of(window), duals.dtype)
-    else:  # outside the box all training runs agree, so one of them is the mean
-        mean = read(window, first_only=True).reshape(shape_of(window)).astype(duals.dtype)
-    if not len(modes):
-        return mean, modes
+    read: StepReader, box: Window, shares: Annotated[np.ndarray, "1+mode train"], window: Window
+) -> tuple[Annotated[np.ndarray, "*window"], Annotated[np.ndarray, "mode cell"]]:
+    """The mean in `window`, and the modes in its part of the box.
 
-    tile, average = read(inside), np.empty(len(modes), duals.dtype)
-    shares = np.full(len(tile), 1 / len(tile), duals.dtype)
-    for part in pieces(len(modes), CACHE_VALUES // len(tile)):
-        first = tile[0, part]
-        x = np.subtract(tile[:, part], first, dtype=duals.dtype)  # duals sum to zero
-        average[part] = first + shares @ x
-        np.matmul(x.T, duals, out=modes[part])
-    modes[np.isnan(average)] = 0
-    mean[within(inside, window)] = average.reshape(shape_of(inside))
-    return mean, modes
+    Duals sum to zero, so the runs need no centring; `_precision` has allowed for its absence.
+    """
+    inside = overlap(window, box)
+    if inside == window:
+        mean = np.empty(shape_of(window), shares.dtype)
+    else:  # outside the box all training runs agree, so one of them is the mean
+        mean = read(window, first_only=True).reshape(shape_of(window)).astype(shares.dtype)
+    if not size_of(inside):
+        return mean, np.empty(0)
+    combined = shares @ read(inside).astype(shares.dtype, copy=False)
+    mean[within(inside, window)] = combined[0].reshape(shape_of(inside))
+    if (inactive := np.isnan(combined[0])).any():
+        np.copyto(combined, 0, where=inactive)
+    return mean, combined[1:]

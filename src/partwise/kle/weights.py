@@ -1,15 +1,24 @@
-"""Cell volumes as the weights of an inner product (Eq 13)."""
+"""The weights of a KLE's inner product: cell volumes (Eq 13), and a focus on the outputs."""
 
 from __future__ import annotations
 
+import math
+from functools import partial
 from typing import Annotated
 
 import numpy as np
 
-from partwise.data.ensemble import Ensemble
-from partwise.data.field import Field
-from partwise.data.tiles import everything
+from partwise.data.ensemble import Ensemble, Group
+from partwise.data.field import Field, StepReader
+from partwise.data.grid import Grid
+from partwise.data.tiles import TILE_VALUES, Window, everything, tiles
 from partwise.errors import PartwiseError, listing
+from partwise.parallel import in_order
+
+_FOCUS_RUNS = 32
+_FOCUS_VALUES = 1 << 26
+_FOCUS_STEPS = (2, 10)  # the fewest and the most
+_FOCUS_FLOOR = 0.2  # of the mean weight: an input can matter where no output varies
 
 
 def applies(ensemble: Ensemble, name: str, field: Field) -> bool:
@@ -18,26 +27,69 @@ def applies(ensemble: Ensemble, name: str, field: Field) -> bool:
     return bool(dims) and set(dims) <= set(field.grid.dims)
 
 
-def cell_weights(
-    ensemble: Ensemble, name: str, field: Field, run: int
+def volume_weights(
+    ensemble: Ensemble, name: str, field: Field, group: Group
 ) -> Annotated[np.ndarray, "*grid"]:
-    """The weights in `run`, scaled to average 1 over its active cells, and 0 in the others."""
-    source, grid, runs, step = ensemble.weights[name], field.grid, np.array([run]), slice(0, 1)
-    dims = source.grid.dims
+    """The variable `name` in the first training run, scaled to average 1 over active cells."""
+    source, grid, runs, step = ensemble.weights[name], field.grid, group.train[:1], slice(0, 1)
+    file = ensemble.files[runs[0]]
     if not applies(ensemble, name, field):
         raise PartwiseError(
-            f"{ensemble.files[run]}: {name} ({listing(dims)}) cannot weigh the cells of "
+            f"{file}: {name} ({listing(source.grid.dims)}) cannot weigh the cells of "
             f"{field.name} ({listing(grid.dims)}).\nSet weights to a variable on the same grid."
         )
     values = source.read(runs, step, everything(source.grid.shape))[0, 0]
-    values = values.transpose([dims.index(dim) for dim in grid.dims if dim in dims])
-    weights = np.expand_dims(values, [n for n, dim in enumerate(grid.dims) if dim not in dims])
+    weights = _spread_over(grid, values, source.grid.dims)
     active = ~np.isnan(field.read(runs, step, everything(grid.shape))[0, 0])
     usable = np.isfinite(weights) & (weights > 0)
     if bad := int((active & ~usable).sum()):
         raise PartwiseError(
-            f"{ensemble.files[run]}: {name} is not a positive number in {bad:,} active cells of "
-            f"{field.name}.\nCorrect it, or remove weights."
+            f"{file}: {name} is not a positive number in {bad:,} active cells of {field.name}.\n"
+            "Correct it, or remove weights."
         )
-    weights = np.broadcast_to(np.where(usable, weights, 0.0), grid.shape).astype(np.float64)
-    return weights / weights[active].mean()
+    return np.where(usable, weights / weights[active].mean(dtype=float), 1.0)
+
+
+def focus_weights(
+    ensemble: Ensemble, group: Group, grid: Grid
+) -> Annotated[np.ndarray, "*grid"] | None:
+    """Weights that follow the spread of the outputs on this grid, if there are any.
+
+    A KLE of few runs keeps the directions in which the inputs vary most, wherever that is. These
+    weights spend its modes on the cells in which the runs turn out differently. A sample of the
+    training runs and of the steps is enough to find those.
+    """
+    runs, total = group.train[:_FOCUS_RUNS], np.zeros(grid.shape)
+    for field in ensemble.outputs.values():
+        own = field.grid
+        if not grid.dims or dict(zip(own.dims, own.shape, strict=True)) != grid.sizes:
+            continue
+        count = np.clip(_FOCUS_VALUES // (len(runs) * math.prod(own.shape)), *_FOCUS_STEPS)
+        stride = math.ceil(own.steps / count)
+        windows, variance = tiles(everything(own.shape), TILE_VALUES // len(runs)), 0.0
+        for _, read in field.steps(runs, range(stride // 2, own.steps, stride)):
+            variance += np.concatenate(list(in_order(partial(_variance, read), windows)))
+        if np.any(variance):
+            total += _spread_over(
+                grid, np.reshape(variance / np.mean(variance), own.shape), own.dims
+            )
+    if not total.any():
+        return None
+    spread = np.sqrt(total)
+    return (_FOCUS_FLOOR + (1 - _FOCUS_FLOOR) * spread / spread.mean()).astype(np.float32)
+
+
+def _variance(read: StepReader, window: Window) -> Annotated[np.ndarray, "cell"]:
+    """A multiple of each cell's variance. Bad values are left for the first pass to name."""
+    values = read(window)
+    with np.errstate(invalid="ignore", over="ignore"):
+        x = values - values[0]
+        variance = np.einsum("rc,rc->c", x, x) - x.sum(axis=0) ** 2 / len(x)
+    return np.nan_to_num(variance.astype(float), posinf=0, neginf=0).clip(0)
+
+
+def _spread_over(grid: Grid, values: np.ndarray, dims: tuple[str, ...]) -> np.ndarray:
+    """Values on some of a grid's axes, in any order, as values in all its cells."""
+    values = values.transpose([dims.index(dim) for dim in grid.dims if dim in dims])
+    lacking = [axis for axis, dim in enumerate(grid.dims) if dim not in dims]
+    return np.broadcast_to(np.expand_dims(values, lacking), grid.shape)

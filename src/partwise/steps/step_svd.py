@@ -1,7 +1,7 @@
 """The first pass over one block of an output's steps."""
 
 from partwise.data.ensemble import Index
-from partwise.kle.first_pass import decompose
+from partwise.kle.first_pass import decompose_output
 from partwise.kle.scores import Decomposition, StepScores
 from partwise.workflow.job import Block, ByGroup
 
@@ -12,7 +12,7 @@ def run(
     field = index.ensemble.outputs[name]
     steps = block.of(field.grid.steps)  # empty, where there are more blocks than steps
     return {
-        label: decompose(index, field, index.groups[label], steps, own, seed)
+        label: decompose_output(index, field, index.groups[label], steps, own, seed)
         for label, own in settings.resolved(index).items()
         if steps
     }

@@ -17,16 +17,16 @@ class Patch:
     """The mean and the modes in one window of one step. The mean is NaN in inactive cells."""
 
     mean: Annotated[np.ndarray, "cell"]
-    modes: Annotated[np.ndarray, "cell mode"]
+    modes: Annotated[np.ndarray, "mode cell"]
 
     def __getitem__(self, cells: slice | np.ndarray) -> Patch:
-        return Patch(self.mean[cells], self.modes[cells])
+        return Patch(self.mean[cells], self.modes[:, cells])
 
     def anomalies(
         self, scores: Annotated[np.ndarray, "run mode"]
     ) -> Annotated[np.ndarray, "run cell"]:
         """The departures from the mean that these scores stand for."""
-        return scores[:, : self.modes.shape[1]].astype(self.modes.dtype) @ self.modes.T
+        return scores[:, : len(self.modes)].astype(self.modes.dtype) @ self.modes
 
 
 @stored
@@ -37,7 +37,7 @@ class ModeBlock:
     first_step: int
     box: Window
     mean: Annotated[np.ndarray, "step *grid"]
-    modes: Annotated[np.ndarray, "step *box mode"]
+    modes: Annotated[np.ndarray, "step mode *box"]
 
     def patch(self, step: int, window: Window) -> Patch:
         """A view of the stored arrays. Call `release` when done with it."""
@@ -45,13 +45,13 @@ class ModeBlock:
         inside = overlap(window, self.box)
         mean = np.asarray(self.mean[step][window]).reshape(-1)
         if not size_of(inside):
-            return Patch(mean, np.empty((len(mean), 0), mean.dtype))
-        modes = np.asarray(self.modes[step][within(inside, self.box)])
+            return Patch(mean, np.empty((0, len(mean)), mean.dtype))
+        modes = np.asarray(self.modes[step])[_of_all_modes(within(inside, self.box))]
         if inside != window:
-            whole = np.zeros((*shape_of(window), modes.shape[-1]), modes.dtype)
-            whole[within(inside, window)] = modes
+            whole = np.zeros((len(modes), *shape_of(window)), modes.dtype)
+            whole[_of_all_modes(within(inside, window))] = modes
             modes = whole
-        return Patch(mean, modes.reshape(len(mean), modes.shape[-1]))
+        return Patch(mean, modes.reshape(len(modes), len(mean)))
 
     def release(self) -> None:
         release(self.mean)
@@ -79,3 +79,7 @@ class ModalBasis:
         """What multiplies each of the step's modes."""
         temporal = self.temporal[:, step]
         return np.vecdot(coefficients.reshape(len(coefficients), *temporal.shape), temporal)
+
+
+def _of_all_modes(window: Window) -> Window:
+    return (slice(None), *window)

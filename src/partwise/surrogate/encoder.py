@@ -23,7 +23,7 @@ _SUMMED_CELLS = 1 << 13  # float32 sums stay this short, and are added up in flo
 @stored
 @dataclass(frozen=True)
 class FieldModes:
-    """One input's share of a KLE: field = mean + modes @ scores[kle] / scale."""
+    """One input's share of a KLE: field = mean + scores[kle] @ modes / scale."""
 
     block: ModeBlock
     scale: float
@@ -40,10 +40,10 @@ class FieldModes:
         if self.weights is not None:
             x *= self.weights[window].reshape(-1)
         x[:, np.isnan(patch.mean)] = 0
-        scores = np.zeros((len(x), patch.modes.shape[1]))
+        scores = np.zeros((len(x), len(patch.modes)))
         with np.errstate(invalid="ignore"):
             for part in pieces(x.shape[1], _SUMMED_CELLS):
-                scores += x[:, part] @ patch.modes[part]
+                scores += x[:, part] @ patch.modes[:, part].T
         self.block.release()
         return scores * self.scale
 
@@ -60,7 +60,7 @@ class Encoder:
     ) -> list[Annotated[np.ndarray, "run mode"]]:
         scores = [np.zeros((len(runs), kle.shape[1])) for kle in self.scores]
         for name, modes in self.fields.items():
-            field, size = ensemble.inputs[name], len(runs) + modes.block.modes.shape[-1]
+            field, size = ensemble.inputs[name], len(runs) + modes.block.modes.shape[1]
             windows = tiles(everything(field.grid.shape), TILE_VALUES // size)
             for _, read in field.steps(runs, range(1)):
                 scores[modes.kle] += sum(in_order(partial(modes.project, read), windows))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -27,17 +28,17 @@ def run_workflow(config: Path, directory: Path, options: Sequence[str]) -> None:
     _, given = cli.parse_args(arguments)
     if given.cores is None and given.jobs is None:
         arguments += ["--cores", "all"]
-    if not any(option.startswith("--scheduler") for option in options):
-        arguments += [
-            "--scheduler",
-            "greedy",
-        ]  # the default starts a solver for each choice of jobs
+    if not given.profile:  # the default scheduler starts a solver for each choice of jobs
+        arguments.insert(0, "--scheduler=greedy")  # first, so that the user's own choice wins
 
     state = directory.resolve() / ".snakemake"
     new = [folder for folder in (state, *state.parents) if not folder.exists()]
     try:
         cli.main(arguments)
     finally:
+        for thread in threading.enumerate():
+            if isinstance(thread, threading.Timer):  # the scheduler's would delay the exit by 1 s
+                thread.cancel()
         if given.dryrun and new:  # Snakemake makes empty folders even then
             for folder, _, _ in os.walk(new[-1], topdown=False):
                 with contextlib.suppress(OSError):
