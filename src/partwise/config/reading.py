@@ -14,7 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from partwise.config.schema import PAPER_PRESET, Config, Dataset, Settings, key_of
+from partwise.config.schema import PAPER_PRESET, Config, Dataset, OutputBasis, Settings, key_of
 from partwise.errors import PartwiseError, listing, suggestion
 from partwise.generators.problems import PROBLEMS
 
@@ -80,6 +80,8 @@ def _tidied(raw: Any, kind: Any, place: str = "") -> Any:
         if not isinstance(raw, Mapping):
             return {} if raw is None else raw
         item = typing.get_args(kind)[1]
+        if item is OutputBasis and any(isinstance(own, int | float | str) for own in raw.values()):
+            raise PartwiseError(f"{place} goes by output.\nWrite {{OUTPUT: {{modes: 4}}}}.")
         return {str(key): _tidied(value, item, f"{place}.{key}") for key, value in raw.items()}
     if section is None or not isinstance(raw, Mapping):
         return {} if raw is None and section is kind else raw
@@ -89,6 +91,8 @@ def _tidied(raw: Any, kind: Any, place: str = "") -> Any:
         where = f"{place}.{key}".lstrip(".")
         if key not in kinds:
             raise PartwiseError(f"{where} is not a known key.\n{suggestion(str(key), kinds)}")
+        if isinstance(value, bool) and bool not in (kinds[key], *typing.get_args(kinds[key])):
+            raise PartwiseError(f"{where} cannot be true or false.")  # pydantic would read 1 or 0
         if key in _LISTS and not isinstance(value, list | tuple):
             value = [] if value is None else [value]
         tidy[key] = _tidied(value, kinds[key], where)

@@ -30,7 +30,6 @@ class Section:
         "alias_generator": key_of,
         "allow_inf_nan": False,
         "coerce_numbers_to_str": True,
-        "use_attribute_docstrings": True,
     }
 
 
@@ -149,7 +148,7 @@ class OutputBasis(Basis):
 @dataclass(frozen=True)
 class Training(Section):
     epochs: Count | None = None
-    """Passes over the training runs. Default: from their number."""
+    """Passes over the training runs. Default: from their number, and by cross-validation."""
     batch_size: Count = 128
     """Runs in each step of the optimiser."""
     learning_rate: Annotated[float, Gt(0)] = 0.01

@@ -20,7 +20,7 @@ from partwise.storage import stored
 class Ensemble:
     sample_dim: str
     samples: Coordinate | None
-    """The runs' coordinate, or None for a single run without one."""
+    """The runs' coordinate, if they have one. It has no dimension for a lone run."""
     labels: tuple[str, ...]
     files: tuple[str, ...]
     groups: tuple[str, ...]

@@ -69,9 +69,9 @@ class Grid:
     def difference(self, other: Grid) -> str | None:
         """How `other` departs from this grid, as the middle of a sentence, if it does."""
         if other.sizes != self.sizes:
-            return f"has the sizes {_sizes(other)}, not {_sizes(self)}"
+            return f"has the sizes {_sizes(other)}, not the {_sizes(self)}"
         if self.units and other.units and self.units.lower() != other.units.lower():
-            return f"is in {other.units}, not {self.units}"
+            return f"is in {other.units}, not the {self.units}"
         for name in sorted(self.coords.keys() & other.coords.keys()):
             if self.coords[name].dims and not self.coords[name].matches(other.coords[name]):
                 return f"has other values of {name} than those"

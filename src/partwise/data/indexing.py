@@ -1,25 +1,29 @@
-"""From headers to an ensemble: names are looked up, and every file must agree with the first."""
+"""From headers to an ensemble: its runs, their labels and their groups."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
-import xarray as xr
 
 from partwise.config.schema import MOST_RUNS, Dataset, Variable
-from partwise.data.checks import check_inputs
+from partwise.data.checks import check_inputs, or_exclude
+from partwise.data.collector import Collector
 from partwise.data.ensemble import Ensemble, Index
-from partwise.data.field import Field, Piece
-from partwise.data.grid import Coordinate, Grid
-from partwise.data.sources import Source, plain_attrs, plain_coordinate, text
+from partwise.data.grid import Coordinate
+from partwise.data.sources import Source, plain_coordinate, text
 from partwise.data.split import split_runs
 from partwise.errors import PartwiseError, listing, suggestion
 
-MOST_CELLS = 1 << 30  # in one step of one run
-MOST_STEPS = 100_000
+
+@dataclass(frozen=True)
+class _Run:
+    label: str
+    file: str
+    group: str
+    piece: int
+    row: int
 
 
 def index_dataset(
@@ -55,75 +59,56 @@ def index_dataset(
 def gather(sources: Iterable[Source], dataset: Dataset, weights: Iterable[str] = ()) -> Ensemble:
     """The runs of all sources, less the excluded ones."""
     sample_dim = dataset.sample_dim or "sample"
-    roles: dict[str, Mapping[str, Variable]] = {
-        "inputs": dataset.inputs,
-        "outputs": dataset.outputs,
-        "weights": {name: Variable() for name in weights},
-    }
-    recipes = {(role, name): recipe for role in roles for name, recipe in roles[role].items()}
-    grids: dict[tuple[str, str], Grid] = {}
-    pieces: dict[tuple[str, str], list[Piece]] = {key: [] for key in recipes}
+    roles = (
+        [Collector(name, own, sample_dim) for name, own in dataset.inputs.items()],
+        [
+            Collector(name, own, sample_dim, dataset.time_dim)
+            for name, own in dataset.outputs.items()
+        ],
+        [Collector(name, Variable(), sample_dim) for name in weights],
+    )
+    collectors = [collector for role in roles for collector in role]
     samples: list[Coordinate] = []
-    files: list[str] = []
-    groups: list[str] = []
-    places: list[tuple[int, int]] = []
-    excluded: set[str] = set()
-    mismatches: list[str] = []
-    seen = 0
-
+    runs: list[_Run] = []
+    seen: list[str] = []
     for source in sources:
-        own = _samples(source, sample_dim, seen)
+        own = _samples(source, sample_dim, len(seen))
         labels = [text(value) for value in own.values.flat]
-        rows = [row for row, label in enumerate(labels) if label not in dataset.exclude]
-        excluded |= set(labels) & set(dataset.exclude)
-        seen += len(labels)
-        if not rows:
-            continue
-        for (role, name), recipe in recipes.items():
-            time_dim = dataset.time_dim if role == "outputs" else None
-            piece, grid = _piece(source, name, recipe, sample_dim, time_dim)
-            first = grids.setdefault((role, name), grid)
-            if difference := first.difference(grid):
-                mismatches.append(f"{source.name}: {name} {difference} of {files[0]}.")
-            elif np.dtype(grid.dtype).itemsize > np.dtype(first.dtype).itemsize:
-                grids[role, name] = replace(first, dtype=grid.dtype)
-            pieces[role, name].append(piece)
-        values = _group_values(source, dataset.group_by, sample_dim, len(labels))
-        groups += [values[row] for row in rows]
-        places += [(len(samples), row) for row in rows]
-        files += [source.name] * len(rows)
-        samples.append(replace(own, values=own.values.reshape(-1)[rows]))
+        seen += labels
+        if rows := [row for row, label in enumerate(labels) if label not in dataset.exclude]:
+            for collector in collectors:
+                collector.add(source)
+            groups = _group_values(source, dataset.group_by, sample_dim, len(labels))
+            runs += [_Run(labels[r], source.name, groups[r], len(samples), r) for r in rows]
+            samples.append(replace(own, values=own.values.reshape(-1)[rows]))
 
-    if mismatches:
-        lines = listing(mismatches, 20, "\n")
-        raise PartwiseError(f"{lines}\nCorrect those runs, or leave them out with exclude.")
-    if not places:
+    if not runs:
         raise PartwiseError("There are no runs.\nCheck files, sample_dim and exclude.")
-    joined = np.concatenate([own.values for own in samples])
-    labels = [text(value) for value in joined]
-    if unknown := [label for label in dataset.exclude if label not in excluded]:
+    if unknown := [label for label in dataset.exclude if label not in seen]:
         raise PartwiseError(
-            f"{files[0]}: exclude names {listing(unknown)}, which no run is labelled.\n"
-            f"The labels are {listing(labels)}."
+            f"{runs[0].file}: exclude names {listing(unknown)}, which no run is labelled.\n"
+            f"The labels are {listing(seen)}. Quote those with leading zeros."
         )
+    if odd := dict(sorted(pair for collector in collectors for pair in collector.mismatches())):
+        files = {run.piece: run.file for run in runs}
+        lines = listing((f"{files[piece]}: {what}." for piece, what in odd.items()), 20, "\n")
+        labels = [run.label for run in runs if run.piece in odd]
+        remedy = f", {or_exclude(dataset, labels)}" if dataset.outputs else "."
+        raise PartwiseError(f"{lines}\nCorrect the data{remedy}")
 
-    def fields(role: str) -> dict[str, Field]:
-        return {
-            name: Field(
-                name,
-                recipe,
-                grids[role, name],
-                sample_dim,
-                tuple(pieces[role, name]),
-                np.array(places),
-            )
-            for name, recipe in roles[role].items()
-        }
-
-    lone = len(labels) == 1 and not samples[0].dims
-    coordinate = None if lone else Coordinate((sample_dim,), joined, samples[0].attrs)
+    values = np.concatenate([own.values for own in samples])
+    coordinate: Coordinate | None = Coordinate((sample_dim,), values, samples[0].attrs)
+    if len(runs) == 1 and not samples[0].dims:
+        named = sample_dim in source.dataset.variables
+        coordinate = Coordinate((), values.reshape(()), samples[0].attrs) if named else None
+    places = np.array([(run.piece, run.row) for run in runs])
     return Ensemble(
-        sample_dim, coordinate, tuple(labels), tuple(files), tuple(groups), *map(fields, roles)
+        sample_dim,
+        coordinate,
+        tuple(run.label for run in runs),
+        tuple(run.file for run in runs),
+        tuple(run.group for run in runs),
+        *({collector.name: collector.field(places) for collector in role} for role in roles),
     )
 
 
@@ -157,83 +142,3 @@ def _group_values(source: Source, name: str | None, sample_dim: str, count: int)
             f"({listing(variable.dims)}).\nChoose another variable."
         )
     return [text(value) for value in np.broadcast_to(variable.values, count)]
-
-
-def _piece(
-    source: Source, name: str, recipe: Variable, sample_dim: str, time_dim: str | None
-) -> tuple[Piece, Grid]:
-    variable = source.variable(recipe.from_ or name)
-    values = source.array(recipe.from_ or name)
-    minus = source.array(recipe.minus) if recipe.minus else None
-    select = {
-        dim: _positions(source, name, variable, dim, wanted)
-        for dim, wanted in recipe.select.items()
-    }
-    if sample_dim in select:
-        raise PartwiseError(f"{source.name}: {name} selects runs.\nUse exclude or train_runs.")
-    if recipe.minus:
-        _check_subtrahend(source, variable, source.variable(recipe.minus))
-
-    selected = variable.isel(select)
-    sizes = {str(dim): size for dim, size in selected.sizes.items() if dim != sample_dim}
-    layout = tuple(map(str, selected.dims))
-    time_dim = time_dim if time_dim in sizes else None
-    steps = sizes.pop(time_dim) if time_dim else 1
-    cells = math.prod(sizes.values())
-    if not (0 < cells <= MOST_CELLS and 0 < steps <= MOST_STEPS):
-        raise PartwiseError(
-            f"{source.name}: {name} has {steps:,} steps of {cells:,} cells. The limits are 1 to "
-            f"{MOST_STEPS:,} and 1 to {MOST_CELLS:,}.\nCheck sample_dim, time_dim and select."
-        )
-    grid = Grid(
-        dims=tuple(sizes),
-        shape=tuple(sizes.values()),
-        time_dim=time_dim,
-        steps=steps,
-        layout=layout if sample_dim in layout else (sample_dim, *layout),
-        coords={
-            str(key): plain_coordinate(coordinate.variable)
-            for key, coordinate in selected.coords.items()
-            if sample_dim not in (key, *coordinate.dims) and (coordinate.dims or key in select)
-        },
-        attrs=_attributes(variable, recipe),
-        dtype=np.result_type(np.float32, *(a.dtype for a in (values, minus) if a)).name,
-    )
-    return Piece(values, minus, select), grid
-
-
-def _attributes(variable: xr.DataArray, recipe: Variable) -> dict[str, object]:
-    """The attributes that stay true of a prediction."""
-    attrs = plain_attrs(variable.attrs)
-    kept = ["units"] if recipe.minus else ["units", "long_name", "standard_name"]
-    return {key: attrs[key] for key in kept if key in attrs}
-
-
-def _positions(
-    source: Source, name: str, variable: xr.DataArray, dim: str, wanted: int | str
-) -> int | slice:
-    if dim not in variable.dims:
-        hint = suggestion(dim, variable.dims)
-        raise PartwiseError(f"{source.name}: {name} has no dimension {dim} to select.\n{hint}")
-    size = variable.sizes[dim]
-    try:
-        parts = [int(part) if part.strip() else None for part in str(wanted).split(":")]
-        if len(parts) == 1:
-            return range(size)[int(wanted)]
-        if (kept := range(size)[slice(*parts)]) and kept.step > 0:
-            return slice(kept.start, kept.stop, kept.step)
-    except (IndexError, TypeError, ValueError):
-        pass
-    raise PartwiseError(
-        f"{source.name}: {name} cannot select {wanted} along {dim}, which has {size} positions.\n"
-        f'Give a position from 0 to {size - 1}, or a rising slice such as "0:{size}:2".'
-    )
-
-
-def _check_subtrahend(source: Source, variable: xr.DataArray, minus: xr.DataArray) -> None:
-    cannot = f"{source.name}: {minus.name} cannot be subtracted from {variable.name}"
-    if extra := [dim for dim in minus.dims if dim not in variable.dims]:
-        raise PartwiseError(f"{cannot}, which lacks {listing(extra)}.\nCheck minus.")
-    units = {str(v.attrs["units"]).lower() for v in (variable, minus) if "units" in v.attrs}
-    if len(units) > 1:
-        raise PartwiseError(f"{cannot}: their units differ.\nConvert one of them.")

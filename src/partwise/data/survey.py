@@ -76,7 +76,9 @@ def survey(patterns: Sequence[str]) -> Survey:
     outputs = _outputs({name: ensemble.inputs[name] for name in varied}, time_dim)
     findings: list[Finding] = []
     for name, field in ensemble.inputs.items():
-        note = " x ".join(f"{dim} {size}" for dim, size in field.grid.sizes.items()) or "scalar"
+        note = (
+            f"({listing(f'{dim}: {size}' for dim, size in field.grid.sizes.items()) or 'scalar'})"
+        )
         note = ", ".join(
             filter(None, [str(field.grid.attrs.get("long_name", "")), field.grid.units, note])
         )

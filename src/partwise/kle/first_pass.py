@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 
 import dask
 import numpy as np
@@ -14,8 +14,8 @@ from partwise.data.field import Field
 from partwise.data.tiles import TILE_VALUES
 from partwise.errors import PartwiseError
 from partwise.kle.scores import Decomposition, StepScores, padded
-from partwise.kle.solvers import BadValues, chosen_solver, step_svd
-from partwise.kle.step_matrix import StepMatrix
+from partwise.kle.solvers import chosen_solver, step_svd
+from partwise.kle.step_matrix import BadValues, StepMatrix
 from partwise.kle.weights import volume_weights
 from partwise.parallel import progress, serial_blas, threads
 
@@ -62,8 +62,10 @@ def decompose(
             step_seed = int(np.random.SeedSequence([seed, step]).generate_state(1)[0])
             try:
                 if single:
-                    svd = step_svd(matrix, solver, cap, step_seed, np.float32)
-                    single = svd.resolved
+                    single = False
+                    with suppress(BadValues):  # the squares may only have passed float32's range
+                        svd = step_svd(matrix, solver, cap, step_seed, np.float32)
+                        single = svd.resolved
                 if not single:
                     svd = step_svd(matrix, solver, cap, step_seed)
             except BadValues:

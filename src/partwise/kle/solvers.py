@@ -21,11 +21,8 @@ _EXACT_UP_TO = 1500  # runs or cells, whichever are fewer: measured by benchmark
 _PCA_UP_TO = 1 << 23  # values; dask-ml's PCA keeps the whole matrix in memory
 _OVERSAMPLES = 8
 _POWER_ITERATIONS = 2
+_FLOAT32_UNDERFLOW = 1e-32  # squares near 1e-38 lose their digits
 _FLOAT32_RESOLVES = 2e-7  # of the variance: ten times the error of a float32 Gram matrix
-
-
-class BadValues(Exception):
-    """Some run has a value that is not finite, or other active cells than the rest."""
 
 
 @dataclass(frozen=True)
@@ -63,8 +60,6 @@ def step_svd(
         basis = _from_covariance(matrix, cap) if cells < train else None
 
     products = matrix.products(basis, precision)
-    if not np.isfinite(products.gram).all():
-        raise BadValues
     gram = products.gram - products.gram[:train].mean(axis=0)
     if basis is None:
         gram = gram[:, :train] - gram[:, :train].mean(axis=1, keepdims=True)
@@ -76,7 +71,8 @@ def step_svd(
     noise = np.finfo(matrix.values.dtype).eps.item() ** 2 / 12 * energy * spread
     values, vectors = eigenpairs(gram[:train] if basis is None else basis.T @ gram[:train], noise)
     size = train - 1 if basis is None else basis.shape[1]
-    resolved = len(values) >= size > 0 and values[size - 1] > _FLOAT32_RESOLVES * products.variance
+    least = max(_FLOAT32_RESOLVES * products.variance, _FLOAT32_UNDERFLOW * cells)
+    resolved = len(values) >= size > 0 and values[size - 1] > least
 
     kept = min(cap, train - 1, len(values))
     vectors = vectors[:, :kept] / np.sqrt(values[:kept])
@@ -119,10 +115,7 @@ def _sketch(
         )
     basis = _orthonormal(left.compute())
     for _ in range(_POWER_ITERATIONS):
-        gram = matrix.products(basis, precision).gram[: matrix.train]
-        if not np.isfinite(gram).all():
-            raise BadValues
-        basis = _orthonormal(gram)
+        basis = _orthonormal(matrix.products(basis, precision).gram[: matrix.train])
     return basis
 
 

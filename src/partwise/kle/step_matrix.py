@@ -21,6 +21,10 @@ from partwise.data.tiles import CACHE_VALUES, TILE_VALUES, everything, pieces, s
 _FEWEST_COLUMNS = 1024  # narrower products spend their time writing the result
 
 
+class BadValues(Exception):
+    """Some run has a value that is not finite, or other active cells than the rest."""
+
+
 @dataclass(frozen=True)
 class Products:
     """Sums over cells, with X the runs minus the first run and Q a basis for training runs."""
@@ -74,15 +78,19 @@ class StepMatrix:
             delayed(partial(work, weights), name=f"products-{n}")(block)
             for n, (block, weights) in enumerate(zip(blocks, self._tile_weights(), strict=True))
         ]
-        return dask.compute(reduce(operator.add, parts), optimize_graph=False)[0]
+        (found,) = dask.compute(reduce(operator.add, parts), optimize_graph=False)
+        if not np.isfinite(found.variance + found.magnitude):
+            raise BadValues
+        return found
 
     def centred(self, precision: type[np.floating]) -> Annotated[da.Array, "train cell"]:
         """The training runs about their mean, weighted, with zeros in inactive cells."""
         train, weights = self.train, self._tile_weights()
 
         def centre(tile: np.ndarray, block_id: tuple[int, int]) -> np.ndarray:
-            values = np.subtract(tile[:train], tile[0], dtype=precision)
-            values -= values.mean(axis=0)
+            with np.errstate(invalid="ignore", over="ignore"):
+                values = np.subtract(tile[:train], tile[0], dtype=precision)
+                values -= values.mean(axis=0)
             if (scale := weights[block_id[1]]) is not None:
                 values *= scale
             values[:, ~np.isfinite(values[0])] = 0  # bad values are left for `products` to find
@@ -109,7 +117,7 @@ def _products(
     root_weights: np.ndarray | None,
     tile: Annotated[np.ndarray, "run cell"],
 ) -> Products:
-    """One tile's share. Any bad value makes the result NaN.
+    """One tile's share. Any bad value leaves a sum that is not finite.
 
     Subtracting the first run is exact for close values, takes no pass for a mean, and leaves
     nothing large to cancel when the sums are centred in float64.
@@ -119,6 +127,7 @@ def _products(
     variance = magnitude = 0.0
     varying = np.zeros(cells, bool)
     columns = min(cells, max(CACHE_VALUES // runs, _FEWEST_COLUMNS))
+    squares: np.ndarray = np.zeros(runs)
     buffer = np.empty((runs, columns), precision)
     basis = None if basis is None else basis.astype(precision)
     with np.errstate(invalid="ignore", over="ignore"):
@@ -132,7 +141,7 @@ def _products(
                 first *= root_weights[part]
             if (inactive := np.isnan(block[0])).any():
                 if not np.isnan(np.fmax.reduce(block, axis=0)[inactive]).all():
-                    gram[:] = np.nan
+                    magnitude = np.nan
                 np.copyto(x, 0, where=inactive)
                 first[inactive] = 0
             magnitude += first @ first
@@ -147,7 +156,9 @@ def _products(
             else:
                 gram += x @ (x[:train].T @ basis)
                 total = x[:train].sum(axis=0)
-                variance += np.vecdot(x[:train], x[:train]).sum(dtype=float) - total @ total / train
+                squares += np.vecdot(x, x)
+                variance -= total @ total / train
         if basis is None:
-            variance = gram.diagonal()[:train].sum() - gram[:train, :train].sum() / train
+            squares, variance = gram.diagonal(), -gram[:train, :train].sum() / train
+        variance += squares[:train].sum() if np.isfinite(squares).all() else np.nan
     return Products(gram, float(variance), float(magnitude), (varying,))

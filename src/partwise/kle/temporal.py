@@ -16,7 +16,8 @@ from partwise.kle.spectrum import principal_axes, reciprocal, shrinkage
 
 _OPEN_TIME_MODES = 32  # the most that validation chooses from
 _OPEN_FULL_MODES = 256
-_ALIGNMENT_SWEEPS = 10
+_ALIGNMENT_SWEEPS = 300
+_ALIGNMENT_WORK = 10_000_000  # scores times sweeps: about half a second
 
 
 def output_kle(what: str, steps: StepScores, basis: OutputBasis) -> OutputKLE:
@@ -114,11 +115,16 @@ def _alignment(
     """
     steps, _, modes = scores.shape
     rotations = np.tile(np.eye(modes), (steps, 1, 1))
-    for _ in range(_ALIGNMENT_SWEEPS):
+    energy, previous = (scores**2).sum(), np.inf
+    for _ in range(min(max(_ALIGNMENT_WORK // scores.size, 10), _ALIGNMENT_SWEEPS)):
         target = scores @ rotations
         for series in np.moveaxis(target, 2, 0):
             axes = principal_axes(series.T, time_modes)
             series[...] = axes @ (axes.T @ series)
+        error = energy - (target**2).sum()
+        if error < 1e-13 * energy or error > 0.999 * previous:
+            break
+        previous = error
         left, _, right = np.linalg.svd(scores.mT @ target)
         rotations = left @ right
     return rotations

@@ -59,10 +59,12 @@ def focus_weights(
     weights spend its modes on the cells in which the runs turn out differently. A sample of the
     training runs and of the steps is enough to find those.
     """
+    if math.prod(grid.shape) < len(group.train):  # the runs span the inputs, so nothing is lost
+        return None
     runs, total = group.train[:_FOCUS_RUNS], np.zeros(grid.shape)
     for field in ensemble.outputs.values():
         own = field.grid
-        if not grid.dims or dict(zip(own.dims, own.shape, strict=True)) != grid.sizes:
+        if dict(zip(own.dims, own.shape, strict=True)) != grid.sizes:
             continue
         count = np.clip(_FOCUS_VALUES // (len(runs) * math.prod(own.shape)), *_FOCUS_STEPS)
         stride = math.ceil(own.steps / count)

@@ -15,6 +15,7 @@ import numpy as np
 
 from partwise.config.schema import InputBasis
 from partwise.data.ensemble import Group
+from partwise.data.tiles import size_of
 from partwise.kle.expansions import InputKLE, OutputKLE
 from partwise.kle.ranks import fixed_rank
 from partwise.kle.spectrum import eigenpairs, principal_axes
@@ -22,6 +23,8 @@ from partwise.latent.dataset import Fold, Latent
 from partwise.latent.ridge import PENALTIES, held_out_errors
 
 _TOLERANCE = 0.003  # of the mean squared error: what smaller ranks may cost
+_PREDICTABLE = 0.05  # an error below this share of the variance marks a smooth problem
+_CHEAP_VALUES = 1 << 24  # modes that take less room than this cost nothing worth saving
 _LANDMARKS = 256
 _LENGTHS = (None, 4.0, 0.25)  # squared, in mean squared distances; None leaves the kernel linear
 _VALIDATED_TARGETS = 48
@@ -114,11 +117,12 @@ def _output_ranks(
     allowed = np.ones(errors.shape, bool)
     allowed[:-1] &= output.open_modes
     allowed[:, :-1] &= output.open_time_modes
-    least = max(errors[allowed].min(), 0.0)
-    good = allowed & (errors <= (1 + _TOLERANCE) * least + 1e-14 * output.variance)
-    if many_runs:  # a network then does far better than its stand-in, and needs the room
-        good = allowed & (
-            left_out <= max(left_out[-1, -1], 0.0) + 0.01 * least + 1e-14 * output.variance
-        )
-    modes, time_modes = np.argwhere(good)[0] + 1
+    least = max(errors[allowed].min(), 0.0) + 1e-14 * output.variance
+    modes, time_modes = np.argwhere(allowed & (errors <= (1 + _TOLERANCE) * least))[0] + 1
+    if many_runs or least < _PREDICTABLE * output.variance:
+        # A network then does far better than its stand-in, and needs more modes to show it.
+        ample = np.argwhere(allowed & (left_out <= left_out[-1, -1] + 0.01 * least))[0] + 1
+        cheap = _CHEAP_VALUES // (len(output.duals) * max(size_of(output.box), 1))
+        modes = max(modes, min(ample[0], max(cheap, modes * (2 if many_runs else 1))))
+        time_modes = max(time_modes, ample[1])
     return int(modes), int(time_modes)

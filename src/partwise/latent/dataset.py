@@ -13,7 +13,7 @@ from partwise.kle.scores import padded
 from partwise.kle.spectrum import principal_axes, reciprocal, shrinkage
 from partwise.storage import stored
 
-_ENOUGH_HELD_OUT = 200  # runs; more folds would cost time and change no choice
+_ENOUGH_HELD_OUT = 120  # runs; more folds would cost time and change no choice
 
 
 @dataclass(frozen=True)

@@ -42,8 +42,7 @@ def optimise(
     rates: Annotated[np.ndarray, "step"],
     weight_decay: Annotated[np.ndarray, "member"],
     device: torch.device,
-    capture: bool = True,
-    label: str = "training",
+    capture: bool,
 ) -> list[np.ndarray]:
     """The parameters after one step for each rate.
 
@@ -86,13 +85,13 @@ def optimise(
         clock.add_(1)
 
     run = step
-    if capture and device.type == "cuda":
+    if capture:
         run = _captured(step)  # its warm-up has a step size of zero, so only the moments move
         mean.zero_()
         square.zero_()
     torch.set_flush_denormal(True)  # decayed weights would slow the CPU many times over
     try:
-        for part in progress(pieces(len(rates), _ROUND), label):
+        for part in progress(pieces(len(rates), _ROUND), "training"):
             count = part.stop - part.start
             round_batches[:count] = torch.tensor(np.array(list(itertools.islice(batches, count))))
             round_schedule[:count] = torch.tensor(schedule[part])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
@@ -21,11 +22,21 @@ _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
 }
 
 
+@dataclass(frozen=True)
+class Task:
+    """What each network of a stack learns."""
+
+    features: Annotated[np.ndarray, "member train feature"]
+    targets: Annotated[np.ndarray, "member train target"]
+    held: Annotated[np.ndarray, "member train"]
+    loss_weights: Annotated[np.ndarray, "target"]
+
+    def of_folds(self, folds: list[int]) -> Task:
+        return Task(self.features[folds], self.targets[folds], self.held[folds], self.loss_weights)
+
+
 def train_stack(
-    features: Annotated[np.ndarray, "member train feature"],
-    targets: Annotated[np.ndarray, "member train target"],
-    held: Annotated[np.ndarray, "member train"],
-    loss_weights: Annotated[np.ndarray, "target"],
+    task: Task,
     weight_decay: Annotated[np.ndarray, "member"],
     width: int,
     epochs: int,
@@ -35,8 +46,8 @@ def train_stack(
 ) -> list[np.ndarray]:
     """Each member's parameters, fitted to the runs that it does not hold out."""
     device = chosen_device(settings.device)
-    members, runs, inputs = features.shape
-    outputs = targets.shape[2]
+    members, runs, inputs = task.features.shape
+    outputs = task.targets.shape[2]
     outer = ((inputs + width) // 2, (outputs + width) // 2) if settings.taper else (width, width)
     sizes = (inputs, outer[0], width, outer[1], outputs)
     initial = [
@@ -49,8 +60,9 @@ def train_stack(
     per_epoch = math.ceil(runs / batch_size)
     # One table holds each run's features, targets and weights. Its last row, of zeros, fills up
     # an epoch's last batch, so that every step has the same shape.
-    share = ~held / (~held).mean(axis=1, keepdims=True) / batch_size
-    columns = [features, targets, share[:, :, None] * loss_weights / loss_weights.sum()]
+    share = ~task.held / (~task.held).mean(axis=1, keepdims=True) / batch_size
+    weights = share[:, :, None] * task.loss_weights / task.loss_weights.sum()
+    columns = [task.features, task.targets * ~task.held[:, :, None], weights]
     padded = np.pad(np.concatenate(columns, axis=2, dtype=np.float32), ((0, 0), (0, 1), (0, 0)))
     table = torch.from_numpy(padded).to(device)
 
@@ -68,4 +80,6 @@ def train_stack(
     if settings.schedule == "cosine":
         done = (np.arange(len(rates)) + 0.5) / len(rates)
         rates *= np.minimum(done / 0.05, 1) * (1 + np.cos(np.pi * done)) / 2
-    return optimise(initial, loss, batches(), rates, weight_decay, device, capture)
+    return optimise(
+        initial, loss, batches(), rates, weight_decay, device, capture and device.type == "cuda"
+    )

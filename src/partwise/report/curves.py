@@ -48,7 +48,7 @@ def spectra(name: str, evaluation: Evaluation) -> Figure:
         if any(spectrum.shares.any() for _, spectrum in curves):
             _logarithmic(ax)
         ax.legend(
-            lines[:6], [f"{label}: {s.kept} kept" for label, s in curves[:6]], loc="upper right"
+            lines[:6], [f"{label}: {s.kept} kept" for label, s in curves[:6]], loc="lower left"
         )
     return figure
 

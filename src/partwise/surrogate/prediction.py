@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Iterable
 from typing import Any
 from uuid import uuid4
@@ -61,7 +62,8 @@ class Prediction:
     def axes(self, name: str) -> tuple[str | None, ...]:
         """The dimension of each axis of a block, or None where the prediction has none."""
         grid = self.surrogate.grids[name]
-        runs = self.ensemble.sample_dim if self.ensemble.samples else None
+        samples = self.ensemble.samples
+        runs = self.ensemble.sample_dim if samples and samples.dims else None
         return (runs, grid.time_dim, *grid.dims)
 
     def dims(self, name: str) -> tuple[str, ...]:
@@ -93,7 +95,7 @@ class Prediction:
 def predict_dataset(surrogate: Surrogate, inputs: xr.Dataset) -> xr.Dataset:
     """See `Surrogate.predict`."""
     prediction = Prediction(surrogate, [Source.held(inputs, "the inputs")])
-    dataset = xr.decode_cf(prediction.coordinates())
+    dataset = _with_dates(prediction.coordinates())
     for name in surrogate.dataset.outputs:
         shape, grid = prediction.shape(name), surrogate.grids[name]
         values: Any
@@ -105,6 +107,15 @@ def predict_dataset(surrogate: Surrogate, inputs: xr.Dataset) -> xr.Dataset:
             values = _lazy(prediction, name)
         dataset[name] = (prediction.dims(name), prediction.arranged(name, values), grid.attrs)
     return dataset
+
+
+def _with_dates(coordinates: xr.Dataset) -> xr.Dataset:
+    """As `xarray.open_dataset` would give them, where it could."""
+    with warnings.catch_warnings(action="ignore", category=xr.SerializationWarning):
+        try:
+            return xr.decode_cf(coordinates)
+        except ValueError:  # such as "months since", which have no fixed length
+            return coordinates
 
 
 def _lazy(prediction: Prediction, name: str) -> Any:

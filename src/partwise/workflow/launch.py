@@ -13,6 +13,8 @@ from snakemake import cli
 from partwise.config.reading import read_config
 from partwise.workflow import layout
 
+_IO_CACHE = "iocache/latest.pkl"  # even a dry run writes this, and some empty folders
+
 
 def run_workflow(config: Path, directory: Path, options: Sequence[str]) -> None:
     """Run the workflow in `directory`, and exit with Snakemake's status."""
@@ -33,13 +35,16 @@ def run_workflow(config: Path, directory: Path, options: Sequence[str]) -> None:
 
     state = directory.resolve() / ".snakemake"
     new = [folder for folder in (state, *state.parents) if not folder.exists()]
+    cached = (state / _IO_CACHE).exists()
     try:
         cli.main(arguments)
     finally:
         for thread in threading.enumerate():
             if isinstance(thread, threading.Timer):  # the scheduler's would delay the exit by 1 s
                 thread.cancel()
-        if given.dryrun and new:  # Snakemake makes empty folders even then
+        if given.dryrun and not cached and not given.trust_io_cache:
+            (state / _IO_CACHE).unlink(missing_ok=True)
+        if given.dryrun and new:
             for folder, _, _ in os.walk(new[-1], topdown=False):
                 with contextlib.suppress(OSError):
                     Path(folder).rmdir()

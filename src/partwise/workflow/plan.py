@@ -151,7 +151,7 @@ class Plan:
                 "latent": latent,
                 "map": add(
                     "train",
-                    f"Training {output}",
+                    f"Training {output} for {name}",
                     index=index,
                     latent=latent,
                     settings=training,

@@ -1,0 +1,81 @@
+"""The tables of config/README.md, from the schema. Run this module to refresh them."""
+
+from __future__ import annotations
+
+import ast
+import dataclasses
+import inspect
+import itertools
+import json
+import typing
+from typing import Any
+
+from partwise.config import schema
+from partwise.workflow.layout import HOME
+
+README = HOME / "config" / "README.md"
+MARKER = "<!-- `python -m partwise.config.reference` writes the rest from the schema. -->"
+
+_SECTIONS: dict[str, Any] = {
+    "Top level": schema.Config,
+    "`datasets.NAME`": schema.Dataset,
+    "`datasets.NAME.generate`": schema.Generate,
+    "`datasets.NAME.inputs.VARIABLE`": schema.Input,
+    "`datasets.NAME.outputs.VARIABLE`": schema.Output,
+    "`models.NAME`": schema.Model,
+    "`models.NAME.input_basis`": schema.InputBasis,
+    "`models.NAME.output_basis.OUTPUT`": schema.OutputBasis,
+    "`models.NAME.training`": schema.Training,
+}
+_PRESETS = {
+    schema.InputBasis: "input_basis",
+    schema.OutputBasis: "output_basis",
+    schema.Training: "training",
+}
+
+
+def refreshed(text: str) -> str:
+    """`text` up to its marker, and then a table for each section."""
+    lines = [text.partition(MARKER)[0] + MARKER]
+    for title, section in _SECTIONS.items():
+        meanings = _meanings(section)
+        preset = schema.PAPER_PRESET.get(_PRESETS.get(section, ""))
+        header = ["Key", "Default", *(["`preset: paper`"] if preset else []), "Meaning"]
+        lines += ["", f"## {title}", "", _row(header), _row(["---"] * len(header))]
+        for field in dataclasses.fields(section):
+            key = schema.key_of(field.name)
+            choices = (
+                typing.get_args(field.type)
+                if typing.get_origin(field.type) is typing.Literal
+                else ()
+            )
+            meaning = meanings[field.name]
+            meaning += f" One of {', '.join(map(_value, choices))}." if choices else ""
+            own = [_value(preset.get(key))] if preset else []
+            lines.append(_row([f"`{key}`", _value(field.default), *own, meaning]))
+    return "\n".join(lines) + "\n"
+
+
+def _meanings(section: type) -> dict[str, str]:
+    """The text under each field, in the class and its bases."""
+    meanings = {}
+    for base in filter(dataclasses.is_dataclass, reversed(section.__mro__)):
+        definition: Any = ast.parse(inspect.getsource(base)).body[0]
+        for field, text in itertools.pairwise(definition.body):
+            if isinstance(field, ast.AnnAssign):
+                meanings[ast.unparse(field.target)] = ast.literal_eval(text.value)
+    return meanings
+
+
+def _row(cells: list[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _value(value: object) -> str:
+    if isinstance(value, str):
+        return f"`{value}`" if value else ""
+    return f"`{json.dumps(value)}`" if isinstance(value, int | float) else ""
+
+
+if __name__ == "__main__":
+    README.write_text(refreshed(README.read_text("utf-8")), "utf-8")

@@ -1,0 +1,71 @@
+"""Choosing the network settings that the config leaves open, by cross-validation."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from partwise.config.schema import Training
+from partwise.latent.networks import Task, train_stack
+from partwise.surrogate.network import network_outputs
+
+_DECAYS = (1e-5, 1e-3, 1e-2)
+_WORTH_KEEPING = 0.99  # a network that leaves more than this of its task has only been lucky
+_WORTH_MORE = 0.8  # a network that leaves less than this of its task is tried wider and longer
+_LONGER, _SHORT_STEPS = 5, 800
+
+
+@dataclass(frozen=True)
+class Choice:
+    width: int
+    epochs: int
+    weight_decay: float
+    gain: float = 1.0
+    """The factor on the network's output; 0 if it did not help on held-out runs."""
+
+
+def choose_network(task: Task, settings: Training, rng: np.random.Generator) -> Choice:
+    """The settings with the least held-out error, found one at a time.
+
+    The task's first member has all training runs, and the others are its folds.
+    """
+    runs, folds = task.held.shape[1], list(range(1, len(task.held)))
+    per_epoch = math.ceil(runs / settings.batch_size)
+    steps = min(max(2 * runs, 300), 10_000)  # more runs can pin down a finer fit
+    width = settings.width or (32 if runs < 200 else 64)
+    epochs = settings.epochs or math.ceil(steps / per_epoch)
+    decays = _DECAYS if settings.weight_decay is None else (settings.weight_decay,)
+    if not folds:
+        return Choice(width, epochs, decays[0])
+
+    truth = task.targets[1:][task.held[1:]]
+    untouched = (truth**2 @ task.loss_weights).sum()
+    errors = (
+        {Choice(width, epochs, decays[0], 0.0): _WORTH_KEEPING * untouched}
+        if settings.linear
+        else {}
+    )
+
+    def attempt(width: int, epochs: int, decays: Sequence[float]) -> Choice:
+        """Try these decays as one stack, and return the best choice so far."""
+        stack = task.of_folds(folds * len(decays))
+        parameters = train_stack(stack, np.repeat(decays, len(folds)), width, epochs, settings, rng)
+        outputs = network_outputs(parameters, settings.activation, stack.features)
+        for decay, found in zip(decays, np.split(outputs, len(decays)), strict=True):
+            guess = np.nan_to_num(found[task.held[1:]], posinf=0, neginf=0)
+            fit, size = (((guess * other) @ task.loss_weights).sum() for other in (truth, guess))
+            gain = float(np.clip(fit / size, 0, 1)) if settings.linear and size else 1.0
+            error = ((truth - gain * guess) ** 2 @ task.loss_weights).sum()
+            errors[Choice(width, epochs, decay, gain)] = error
+        return min(errors, key=errors.__getitem__)
+
+    best = attempt(width, epochs, decays)
+    if errors[best] < _WORTH_MORE * untouched:
+        if settings.width is None:
+            best = attempt(2 * width, epochs, [best.weight_decay])
+        if settings.epochs is None and steps <= _SHORT_STEPS:
+            best = attempt(best.width, _LONGER * epochs, [best.weight_decay])
+    return best

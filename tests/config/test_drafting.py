@@ -1,0 +1,71 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import xarray as xr
+from ensembles import ensemble
+
+from partwise.cli import main
+from partwise.config.reading import read_config
+
+
+@pytest.fixture
+def drafted(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def drafted(*data):
+        assert main(["init", *data]) == 0
+        (dataset,) = read_config([Path("config.yaml")]).datasets.values()
+        return dataset
+
+    return drafted
+
+
+def reservoir():
+    data = ensemble().rename(run="realization", k="permx", u="pressure")
+    return data.assign(
+        permx=data.permx**4,
+        poro=0.2 + 0.01 * np.log(data.permx),
+        sgas=data.pressure.clip(0, 1).drop_attrs(),
+        pressure_init=xr.ones_like(data.permx),
+        barrier=("realization", [1] * 16 + [0] * 8),
+        volume=data.permx[0].drop_vars("realization"),
+    )
+
+
+@pytest.mark.parametrize("files", ["one: file #1.nc", "runs-{sample}.nc"])
+def test_a_reservoir_ensemble_needs_no_edits(drafted, files):
+    if "{" in files:
+        for run in range(24):
+            reservoir().isel(realization=run, drop=True).to_netcdf(files.format(sample=run))
+    else:
+        reservoir().to_netcdf(files)
+    found = drafted(files)
+    assert (found.files, found.time_dim, found.group_by) == ((files,), "time", "barrier")
+    assert found.sample_dim == (None if "{" in files else "realization")
+    assert {n: v.transform for n, v in found.inputs.items()} == {
+        "permx": "log",
+        "poro": "none",
+        "rate": "none",
+    }
+    assert {n: v.bounds for n, v in found.outputs.items()} == {
+        "pressure": (None, None),
+        "sgas": (0, 1),
+    }
+
+
+def test_a_steady_ensemble_with_odd_names_gets_a_valid_config(drafted):
+    data = ensemble().isel(time=0, drop=True).rename(run="n", k="a: b", u="null")
+    data["null"].attrs["long_name"] = "two\nlines"
+    data.drop_vars("rate").to_netcdf("1.nc")
+    found = drafted("1.nc")
+    assert (found.sample_dim, found.time_dim) == ("n", None)
+    assert (list(found.inputs), list(found.outputs)) == (["a: b"], ["null"])
+
+
+def test_init_never_replaces_a_config(drafted, capsys):
+    assert drafted().generate.problem == "diffusion-reaction"
+    Path("config.yaml").write_text("mine")
+    assert main(["init"]) == 1
+    assert Path("config.yaml").read_text() == "mine"
+    assert "config.yaml exists" in capsys.readouterr().err

@@ -1,0 +1,71 @@
+"""Small made-up ensembles, and dense answers to compare with."""
+
+import numpy as np
+import xarray as xr
+
+DIMS = ("run", "time", "y", "x")
+LINEAR = {"epochs": 1, "width": 2, "weight_decay": 0.0, "members": 1}  # all but skips the network
+
+
+def ensemble(runs=24, steps=5, shape=(6, 7), level=0.0, size=1.0, noise=0.01, dtype="f8", seed=0):
+    """A field `k`, a scalar `rate`, and a field `u` that depends on both."""
+    rng = np.random.default_rng(seed)
+    factors = rng.standard_normal((runs, 6))
+    rate = rng.uniform(1, 2, runs)
+    k = np.exp(0.3 * np.tensordot(factors, rng.standard_normal((6, *shape)), 1))
+    drivers = np.column_stack([factors, 3 * rate]) * 0.6 ** np.arange(7)
+    u = np.tensordot(drivers, rng.standard_normal((7, steps, *shape)), 1)
+    u = level + size * (u + noise * rng.standard_normal(u.shape))
+    return xr.Dataset(
+        {
+            "k": (("run", "y", "x"), k.astype(dtype), {"units": "mD"}),
+            "rate": ("run", rate),
+            "u": (DIMS, u.astype(dtype), {"units": "bar", "long_name": "pressure"}),
+        },
+        coords={
+            "run": np.arange(runs) + 100,
+            "time": ("time", np.arange(steps) * 30.0, {"units": "days"}),
+            "y": np.arange(shape[0]) * 10.0,
+            "x": np.arange(shape[1]) * 20.0,
+        },
+    )
+
+
+def last(dataset, count=4):
+    """The labels of the last runs, to use as test runs."""
+    return [str(label) for label in dataset.run.values[-count:]]
+
+
+def centred(variable, test=4):
+    """Training and test runs as (run, step, cell), less the training mean, in float64."""
+    values = variable.values.astype(float).reshape(*variable.shape[:2], -1)
+    values = values[:, :, ~np.isnan(values[0, 0])]
+    values = values - values[:-test].mean(axis=0)
+    return values[:-test], values[-test:]
+
+
+def projected(train, test, modes):
+    """`test` projected on the leading right singular vectors of `train`."""
+    axes = np.linalg.svd(train, full_matrices=False)[2][:modes]
+    return test @ axes.T @ axes
+
+
+def full_kle(train, test, modes):
+    flat = [runs.reshape(len(runs), -1) for runs in (train, test)]
+    return projected(*flat, modes).reshape(test.shape)
+
+
+def nested_kle(train, test, modes, time_modes):
+    """Eq 16 to 20, as the paper writes them."""
+    _, singular, axes = np.linalg.svd(train.transpose(1, 0, 2), full_matrices=False)
+    singular, axes = singular[:, :modes], axes[:, :modes]
+    known, new = (
+        np.einsum("rtc,tmc->mrt", runs, axes) / singular.T[:, None] for runs in (train, test)
+    )
+    kept = np.array([projected(a, b, time_modes) for a, b in zip(known, new, strict=True)])
+    return np.einsum("mrt,tm,tmc->rtc", kept, singular, axes)
+
+
+def rmse(error):
+    """Eq 23."""
+    return np.sqrt(np.nanmean(np.reshape(error, (len(error), -1)) ** 2, axis=1)).mean()

@@ -1,0 +1,65 @@
+import base64
+import io
+import re
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+from ensembles import LINEAR, ensemble
+from PIL import Image
+
+import partwise
+from partwise import fitting
+from partwise.report.page import render
+
+
+@pytest.fixture
+def evaluated(monkeypatch):
+    def evaluated(data, outputs, **settings):
+        found, evaluate = [], fitting.evaluate
+        monkeypatch.setattr(fitting, "evaluate", lambda *a: found.append(evaluate(*a)) or found[0])
+        partwise.fit(data, ["k", "rate"], outputs, training=LINEAR, **{"test": 4} | settings)
+        return found[0]
+
+    return evaluated
+
+
+def test_every_shape_of_output_is_drawn(evaluated):
+    data = ensemble(runs=50)
+    data["cube"] = data.u.rename(time="z")
+    data["line"], data["curve"], data["total"] = (
+        data.u[:, 0, 0].drop_vars(["time", "y"]),
+        data.u.mean(["x", "y"]),
+        data.u.sum(["time", "x", "y"]),
+    )
+    data["flat"] = 0 * data.u
+    page = render({"m": evaluated(data, ["u", "cube", "line", "curve", "total", "flat"], test=25)})
+    images = re.findall(r'src="data:image/png;base64,([^"]+)"', page)
+    assert len(images) == page.count("src=") == 6 * 3 - 1  # a scalar has no section
+    for image in images:
+        assert np.asarray(Image.open(io.BytesIO(base64.b64decode(image)))).std() > 5
+
+
+def test_sections_hold_the_runs_own_values_through_its_most_unusual_cell(evaluated):
+    data = ensemble()
+    data["u"][-1, 3, 2, 5] += 50
+    data["u"] = data.u.expand_dims(z=3, axis=2).copy()
+    cuts = evaluated(data, "u", test=[123]).outputs["u"].groups[0].sections
+    assert [(cut.dims, cut.at) for cut in cuts] == [
+        (("y", "x"), {"time": 3, "z": 0}),
+        (("z", "x"), {"time": 3, "y": 2}),
+        (("z", "y"), {"time": 3, "x": 5}),
+    ]
+    np.testing.assert_array_equal(cuts[1].reference, data.u[-1, 3, :, 2])
+
+
+def test_names_stay_text(evaluated):
+    name = '<b x="1">$\\nope$ & ü'
+    data = ensemble().rename(u=name).assign(kind=("run", ["<i>", "'"] * 12))
+    data[name].attrs["units"] = "<script>"
+    tags, texts, parser = set(), [], HTMLParser()
+    parser.handle_starttag = lambda tag, attrs: tags.add(tag)
+    parser.handle_data = texts.append
+    parser.feed(render({"m": evaluated(data, [name], group_by="kind")}))
+    assert not tags & {"script", "i"}
+    assert {name, "<script>", f"{name} (kind = <i>)"} <= set(texts)
