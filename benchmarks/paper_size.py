@@ -73,13 +73,6 @@ def measure(folder: Path, *arguments: str) -> tuple[float, float, str]:
     return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9, output
 
 
-def forget(path: Path) -> None:
-    """Drop a file from the page cache, so that every contestant starts from the disk."""
-    os.sync()
-    with path.open("rb") as file:
-        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -93,9 +86,10 @@ def main() -> None:
     try:
         if not data.exists():
             measure(folder, "-c", MAKE)
+        os.sync()
+        measure(folder, "-c", PEER, "0")  # from here on, each contestant finds a full page cache
         peer = {}
         for rank in (0, 6, PAPER_RANKS["modes"]):
-            forget(data)
             _, memory, output = measure(folder, "-c", PEER, str(rank))
             peer[rank] = float(output.split()[-1])
             label = f"read and pca_lowrank, q={rank}" if rank else "read alone"
@@ -104,7 +98,6 @@ def main() -> None:
             work.mkdir()
             config = {"datasets": {"big": DATASET}, "models": {"big": MODELS[name]}}
             (work / "config.yaml").write_text(json.dumps(config))
-            forget(data)
             run = ("run", "config.yaml", "--cores", options.cores)
             seconds, memory, _ = measure(work, "-m", "partwise", *run)
             predict = ("predict", "results/models/big/surrogate", "../one.nc", "--output", "out.nc")

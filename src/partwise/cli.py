@@ -59,8 +59,9 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
         help="train, evaluate and write the report",
         usage="%(prog)s CONFIG [--directory DIR] [--cores N] [any Snakemake option or target]",
-        epilog="All else goes to Snakemake, such as --cores N (default: all) and --dry-run.",
+        epilog="All else goes to Snakemake, such as --dry-run.",
     )
+    run.add_argument("--cores", "-c", nargs="?", const="all", metavar="N", help="default: all")
     run.set_defaults(command=_run)
 
     predict = commands.add_parser("predict", help="predict the outputs of new runs")
@@ -88,7 +89,8 @@ def _init(arguments: argparse.Namespace, _: list[str]) -> None:
 def _run(arguments: argparse.Namespace, options: list[str]) -> None:
     from partwise.workflow.launch import run_workflow
 
-    run_workflow(arguments.config, arguments.directory, options)
+    cores = [f"--cores={arguments.cores}"] if arguments.cores else []
+    run_workflow(arguments.config, arguments.directory, [*cores, *options])
 
 
 def _predict(arguments: argparse.Namespace, _: list[str]) -> None:

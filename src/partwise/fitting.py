@@ -53,11 +53,9 @@ def fit(
     described, model = config.datasets["fit"], config.models["fit"]
 
     variables = [source.variable(v.from_ or name) for name, v in described.outputs.items()]
-    guesses = {
-        "sample_dim": guessing.sample_dim(variables),
-        "time_dim": guessing.time_dim(variables),
-    }
-    described = replace(described, **(guesses | {k: given[k] for k in guesses if k in given}))  # type: ignore[arg-type]
+    sample_dim = described.sample_dim or guessing.sample_dim(variables)
+    time_dim = given.get("time_dim", guessing.time_dim(variables, sample_dim))
+    described = replace(described, sample_dim=sample_dim, time_dim=time_dim)
     index = index_dataset([source], described, seed, model.train_runs, model.weights)
     index.check_groups(model.groups)
 

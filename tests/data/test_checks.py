@@ -56,6 +56,16 @@ def test_a_variable_with_no_values_at_all_is_refused():
         partwise.fit(data.assign(u=data.u * np.nan), "k", "u")
 
 
+def test_runs_without_a_group_or_with_one_label_are_named():
+    data = ensemble().assign(kind=("run", [np.nan] * 3 + [1] * 21))
+    with pytest.raises(PartwiseError, match=r"kind is missing in run 100, 101, 102"):
+        partwise.fit(data, "k", "u", group_by="kind")
+    with pytest.raises(PartwiseError, match="24 runs share the labels 0:"):
+        partwise.fit(data.assign_coords(run=[0] * 24), "k", "u")
+    found = partwise.fit(data, "k", "u", exclude=data.run.values[:3], test=[110.0], training=LINEAR)
+    assert len(found.groups[""].encoder.scores[0]) == 20
+
+
 def test_weights_must_be_positive_and_on_the_grid():
     data = ensemble().assign(volume=("x", np.arange(7.0)), length=("z", [1.0]))
     with pytest.raises(PartwiseError, match="volume is not a positive number in 6 active cells"):

@@ -181,10 +181,17 @@ def test_all_runs_with_other_steps_are_named_and_can_be_excluded(data):
     with pytest.raises(
         PartwiseError,
         match=r"100.nc: u has the sizes \(time: 3.*\n"
-        r".*105.nc: u has other values of time.*\n.*exclude: \[100, 105\]",
+        r".*105.nc: u has other values or units of time.*\n.*exclude: \[100, 105\]",
     ):
         indexed(files)
     assert len(indexed(files, exclude=[100, 105]).ensemble.labels) == 10
+
+
+def test_a_forgotten_sample_dim_is_not_taken_for_space(data):
+    for part in range(4):
+        data.isel(run=slice(part, None, 4)).drop_vars("run").to_netcdf(f"{part}.nc")
+    with pytest.raises(PartwiseError, match="Set sample_dim: run"):
+        indexed("*.nc", sample_dim=None)
 
 
 def test_a_header_that_claims_a_huge_array_is_refused():

@@ -76,6 +76,18 @@ def test_a_fields_units_do_not_change_the_prediction():
     xr.testing.assert_allclose(a, b, atol=1e-4)
 
 
+@pytest.mark.parametrize(("units", "scale"), [((1e-13, 1e5), True), ((0.1, 1e3), False)])
+def test_no_parameter_of_a_vector_is_lost_to_its_units(units, scale):
+    data = ensemble(runs=40)
+    values = np.random.default_rng(0).uniform(1, 2, (40, 2))
+    data["p"] = (("run", "parameter"), values * units)
+    data["u"][:] = values.sum(axis=1)[:, None, None, None]
+    basis = {"scale": scale, "modes": 2}
+    training = LINEAR | {"whiten": not scale}
+    found = partwise.fit(data, "p", "u", test=8, input_basis=basis, training=training).metrics["u"]
+    assert found["rmse"] < 1e-4 * found["mean_rmse"]
+
+
 def test_focus_spends_few_modes_where_the_output_varies():
     rng = np.random.default_rng(0)
     k = rng.standard_normal((60, 200))

@@ -108,6 +108,25 @@ def test_weights_give_the_svd_of_the_weighted_matrix(any_size):
     )
 
 
+def test_weights_follow_a_selection():
+    data = ensemble(noise=0.3).assign(volume=(("y", "x"), np.arange(1.0, 43).reshape(6, 7) ** 2))
+    basis = {"modes": 2, "kle": "full", "weights": "volume"}
+    outputs = {"u": {"select": {"x": "2:", "y": 1}}}
+    found = partwise.fit(
+        data, "k", outputs, test=last(data), output_basis={"u": basis}, training=LINEAR
+    )
+    cut = data.assign(u=data.u[:, :, 1, 2:].drop_vars("y").rename(x="i"))
+    cut["volume"] = data.volume[1, 2:].drop_vars("y").rename(x="i")
+    assert found.metrics["u"]["truncation_rmse"] == pytest.approx(truncation(cut, **basis))
+
+
+@pytest.mark.parametrize("size", [1e-25, 1e25])
+def test_errors_scale_with_data_whose_squares_float32_cannot_hold(any_size, size):
+    expected = size * truncation(ensemble(steps=2, dtype="f4"), modes=2, kle="full")
+    found = truncation(ensemble(steps=2, size=size, dtype="f4"), modes=2, kle="full")
+    assert found == pytest.approx(expected, rel=1e-3, abs=0)
+
+
 def test_regularised_projection_solves_equation_9():
     data = ensemble()
     train, test = (runs.reshape(len(runs), -1) for runs in centred(data.u))

@@ -96,6 +96,28 @@ def test_derived_variables_are_derived_again_or_taken_as_given():
         xr.testing.assert_allclose(surrogate.predict(given).rise, expected, atol=1e-5)
 
 
+def test_a_selected_position_must_be_the_same_place():
+    data = ensemble()
+    inputs = {"early": {"from": "u", "select": {"time": 2}}}
+    surrogate = partwise.fit(data, inputs, "u", training=LINEAR)
+    xr.testing.assert_identical(surrogate.predict(data.isel(time=[2])), surrogate.predict(data))
+    with pytest.raises(PartwiseError, match="early has other values or units of time"):
+        surrogate.predict(data.isel(time=slice(1, None)))
+
+
+def test_outputs_that_select_differently_keep_their_own_coordinates(tmp_path):
+    data = ensemble(noise=0).assign_coords(month=("time", np.arange(5)))
+    selections = {"early": ":2", "late": "3:", "first": 0, "last": -1}
+    outputs = {name: {"from": "u", "select": {"time": part}} for name, part in selections.items()}
+    surrogate = partwise.fit(data, INPUTS, outputs, training=LINEAR)
+    for found in (surrogate.predict(data), through_files(surrogate, data, tmp_path)):
+        assert found.early.time.values.tolist() == [0, 30]
+        assert found.late.time_late.values.tolist() == [90, 120]
+        assert found.late.month_late.values.tolist() == [3, 4]
+        assert "time" not in found["last"].coords
+        np.testing.assert_allclose(found.late, data.u[:, 3:], atol=1e-5)
+
+
 def test_inputs_are_aligned_by_name(data, surrogate):
     expected = surrogate.predict(data).u
     xr.testing.assert_allclose(surrogate.predict(data.transpose("x", ...)).u, expected, atol=1e-5)
@@ -117,7 +139,7 @@ def test_inputs_are_aligned_by_name(data, surrogate):
             lambda d: d.isel(x=slice(1, None)),
             r"k has the sizes \(y: 6, x: 6\), not the \(y: 6, x: 7\)",
         ),
-        (lambda d: d.isel(y=slice(None, None, -1)), "k has other values of"),
+        (lambda d: d.isel(y=slice(None, None, -1)), "k has other values or units of"),
         (lambda d: d.assign(k=d.k.assign_attrs(units="m2")), "k is in m2, not the mD"),
         (
             lambda d: d.assign(k=d.k.where(d.run != 105)),
@@ -125,6 +147,7 @@ def test_inputs_are_aligned_by_name(data, surrogate):
         ),
         (lambda d: d.assign(k=d.k.where(d.x > 0, 0)), "k is 0 or negative in 5 active cells"),
         (lambda d: d.assign(kind=d.kind.where(d.run != 101, "salt")), "kind is salt in run 101"),
+        (lambda d: d.assign_coords(depth=d.depth.assign_attrs(units="ft")), "units of depth"),
         (lambda d: "inputs.nc", "must be an xarray Dataset"),
     ],
 )

@@ -93,6 +93,12 @@ def test_from_files_to_a_report_and_on_through_edits(data, tmp_path):
     shutil.rmtree(folder / ".snakemake")
     assert "train" not in run(folder, "results/models/my model/metrics.json")
     assert metrics(folder) == first
+    run(
+        folder,
+        "results/models/my model/surrogate",
+        model=MODEL | {"output_basis": {"u": {"modes": 1}}},
+    )
+    assert not (folder / "results/models/my model/metrics.json").exists()
     run(folder)
 
     assert len(list(folder.glob("results/datasets/d/train/*"))) == 2

@@ -24,8 +24,13 @@ def write_config(data: Sequence[str], path: Path) -> str:
     if data:
         from partwise.data.survey import survey  # not at the top: it needs xarray
 
-        text = _drafted(data, survey(data))
-        message = f"{text}\nWrote {path}. Check its inputs and outputs, then run:"
+        found = survey(data)
+        lacking = sorted({"inputs", "outputs"} - {each.role for each in found.findings})
+        task = "Check its inputs and outputs"
+        if lacking:
+            task = f"No {' or '.join(lacking)} were found: check sample_dim, name them"
+        text = _drafted(data, found)
+        message = f"{text}\nWrote {path}. {task}, then run:"
     else:
         text = DEFAULT_CONFIG.read_text("utf-8")
         message = f"Wrote {path}, for generated data. Now run:"

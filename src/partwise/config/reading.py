@@ -15,11 +15,13 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from partwise.config.schema import PAPER_PRESET, Config, Dataset, OutputBasis, Settings, key_of
+from partwise.data.labels import text
 from partwise.errors import PartwiseError, listing, suggestion
 from partwise.generators.problems import PROBLEMS
 
 _SETTINGS = [field.name for field in dataclasses.fields(Settings)]
 _LISTS = {"files", "exclude"}
+_LABELS = {"test", "exclude"}
 _NAMED = {"inputs", "outputs"}
 
 
@@ -76,13 +78,14 @@ def _tidied(raw: Any, kind: Any, place: str = "") -> Any:
     section = next((k for k in (kind, *typing.get_args(kind)) if dataclasses.is_dataclass(k)), None)
     if typing.get_origin(kind) is dict:
         if place.rpartition(".")[2] in _NAMED and isinstance(raw, str | list | tuple):
-            raw = dict.fromkeys(map(str, [raw] if isinstance(raw, str) else raw))
+            entries = [raw] if isinstance(raw, str) else raw
+            raw = _merged(*(e if isinstance(e, Mapping) else {str(e): None} for e in entries))
         if not isinstance(raw, Mapping):
             return {} if raw is None else raw
         item = typing.get_args(kind)[1]
         if item is OutputBasis and any(isinstance(own, int | float | str) for own in raw.values()):
             raise PartwiseError(f"{place} goes by output.\nWrite {{OUTPUT: {{modes: 4}}}}.")
-        return {str(key): _tidied(value, item, f"{place}.{key}") for key, value in raw.items()}
+        return {text(key): _tidied(value, item, f"{place}.{key}") for key, value in raw.items()}
     if section is None or not isinstance(raw, Mapping):
         return {} if raw is None and section is kind else raw
     kinds = {key_of(field.name): field.type for field in dataclasses.fields(section)}
@@ -93,6 +96,8 @@ def _tidied(raw: Any, kind: Any, place: str = "") -> Any:
             raise PartwiseError(f"{where} is not a known key.\n{suggestion(str(key), kinds)}")
         if isinstance(value, bool) and bool not in (kinds[key], *typing.get_args(kinds[key])):
             raise PartwiseError(f"{where} cannot be true or false.")  # pydantic would read 1 or 0
+        if key in _LABELS and isinstance(value, Iterable) and not isinstance(value, str | Mapping):
+            value = [text(label) for label in value]
         if key in _LISTS and not isinstance(value, list | tuple):
             value = [] if value is None else [value]
         tidy[key] = _tidied(value, kinds[key], where)

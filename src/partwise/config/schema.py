@@ -124,7 +124,7 @@ class InputBasis(Basis):
     joint: bool | tuple[tuple[str, ...], ...] = True
     """`true`: one KLE for fields on one grid (Eq 21). `false`: one each. Or lists of names."""
     scale: bool = True
-    """Give each field the same variance before a joint KLE."""
+    """Give each field in a KLE, and each entry of a vector of parameters, the same variance."""
     focus: bool = True
     """Weigh a field's cells by the spread of the outputs that share its grid."""
 
@@ -193,7 +193,7 @@ class Model(Settings):
     """Both are KL-DNN, with what is left open chosen by cross-validation."""
     preset: Literal["paper"] | None = None
     """`paper` starts from the authors' recipe instead of the defaults here."""
-    train_runs: Annotated[int, Ge(2)] | None = None
+    train_runs: Annotated[int, Ge(3)] | None = None
     """Train on only this many runs. Smaller sets lie within larger ones."""
     groups: dict[str, Settings] = field(default_factory=dict)
     """Other `input_basis`, `output_basis` or `training` keys for a value of `group_by`."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -10,9 +10,10 @@ from typing import Annotated
 
 import numpy as np
 
-from partwise.config.schema import Dataset, Input
+from partwise.config.schema import Input
 from partwise.data.ensemble import Ensemble, Index
 from partwise.data.field import Field, StepReader
+from partwise.data.labels import or_exclude
 from partwise.data.tiles import CACHE_VALUES, TILE_VALUES, Window, everything, tiles
 from partwise.errors import PartwiseError, listing
 from partwise.parallel import in_order, progress
@@ -77,12 +78,14 @@ def find_faults(
 def check_inputs(index: Index) -> None:
     """Refuse a data set with bad values in its inputs, or with a variable that has no values."""
     ensemble = index.ensemble
-    for field in (*ensemble.inputs.values(), *ensemble.outputs.values()):
+    fields = (*ensemble.inputs.values(), *ensemble.outputs.values())
+    for field, (label, group) in itertools.product(fields, index.groups.items()):
         blocks = tiles(everything((field.grid.steps, *field.grid.shape)), CACHE_VALUES)
-        runs = np.arange(len(ensemble.labels))[:, None]
+        runs = group.runs[:, None]
         if all(np.isnan(field.read(run, b[0], b[1:])).all() for run in runs for b in blocks):
             raise PartwiseError(
-                f"{ensemble.files[0]}: {field.name} has no values in any run.\nLeave it out."
+                f"{ensemble.files[group.train[0]]}: {field.name} has no values in any run"
+                f"{index.where(label)}.\nLeave out the variable, or those runs."
             )
     _check(index, index.ensemble.inputs)
 
@@ -106,18 +109,8 @@ def _check(index: Index, fields: dict[str, Field]) -> None:
     floors = dict.fromkeys(f"inputs.{f.field.name}.floor" for f in faults if f.kind == "domain")
     remedy = f"Set {listing(floors)} above 0" if floors else "Correct the data"
     raise PartwiseError(
-        f"{describe(ensemble, faults)}\n{remedy}, {or_exclude(index.dataset, labels)}"
+        f"{describe(ensemble, faults)}\n{remedy}, {or_exclude(index.dataset.exclude, labels)}"
     )
-
-
-def or_exclude(dataset: Dataset, labels: list[str]) -> str:
-    """The end of a message: the line of config that leaves these runs out."""
-    plain = re.compile(r"0|[1-9][0-9]*")
-    words = [
-        w if plain.fullmatch(w) else f'"{w}"' for w in dict.fromkeys([*dataset.exclude, *labels])
-    ]
-    runs = "the run" if len(set(labels)) == 1 else "the runs"
-    return f"or leave {runs} out with exclude: [{listing(words, 200)}]."
 
 
 def describe(ensemble: Ensemble, faults: list[Fault]) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from partwise.data.labels import natural
 from partwise.errors import PartwiseError
 
 SAMPLE = "{sample}"
@@ -17,11 +18,6 @@ SAMPLE = "{sample}"
 class File:
     path: str
     label: str | None  # what {sample} matched
-
-
-def natural(text: str) -> list[int | str]:
-    """A sort key that puts run 2 before run 10."""
-    return [int(part) if n % 2 else part for n, part in enumerate(re.split(r"(\d+)", text))]
 
 
 def find_files(patterns: Iterable[str]) -> list[File]:

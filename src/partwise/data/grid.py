@@ -21,20 +21,25 @@ class Coordinate:
 
     def matches(self, other: Coordinate) -> bool:
         """Whether both name the same places, to the rounding of float32 or of a written number."""
-        if set(self.dims) != set(other.dims):
+        if dict(zip(self.dims, self.values.shape, strict=True)) != dict(
+            zip(other.dims, other.values.shape, strict=True)
+        ):
             return False
         ours, theirs = self.values, other.values.transpose([other.dims.index(d) for d in self.dims])
         if {ours.dtype.kind, theirs.dtype.kind} - set("biuf"):
             return np.array_equal(ours, theirs)
-        ours, theirs = self._since(ours, other), theirs.astype(float)
+        try:
+            ours, theirs = self._converted(ours, other), theirs.astype(float)
+        except ValueError:
+            return False
         rtol = 1e-7 if np.float32 in (self.values.dtype, other.values.dtype) else 0
         spread = np.ptp(theirs[np.isfinite(theirs)]) if np.isfinite(theirs).any() else 0
         return np.allclose(ours, theirs, rtol, 1e-6 * spread, equal_nan=True)
 
-    def _since(self, values: np.ndarray, other: Coordinate) -> np.ndarray:
-        """Dates counted from the other coordinate's origin, in its unit."""
+    def _converted(self, values: np.ndarray, other: Coordinate) -> np.ndarray:
+        """The values in the other coordinate's units. Only dates can be converted."""
         ours, theirs = (str(c.attrs.get("units", "")) for c in (self, other))
-        if ours == theirs or " since " not in ours or " since " not in theirs:
+        if not ours or not theirs or ours.lower().rstrip("s") == theirs.lower().rstrip("s"):
             return values.astype(float)
         import cftime  # not at the top: few runs need it, and every job loads this module
 
@@ -73,8 +78,8 @@ class Grid:
         if self.units and other.units and self.units.lower() != other.units.lower():
             return f"is in {other.units}, not the {self.units}"
         for name in sorted(self.coords.keys() & other.coords.keys()):
-            if self.coords[name].dims and not self.coords[name].matches(other.coords[name]):
-                return f"has other values of {name} than those"
+            if not self.coords[name].matches(other.coords[name]):
+                return f"has other values or units of {name} than those"
         return None
 
 

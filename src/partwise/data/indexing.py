@@ -8,11 +8,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from partwise.config.schema import MOST_RUNS, Dataset, Variable
-from partwise.data.checks import check_inputs, or_exclude
+from partwise.data import guessing
+from partwise.data.checks import check_inputs
 from partwise.data.collector import Collector
 from partwise.data.ensemble import Ensemble, Index
 from partwise.data.grid import Coordinate
-from partwise.data.sources import Source, plain_coordinate, text
+from partwise.data.labels import is_number, or_exclude, text
+from partwise.data.sources import Source, plain_coordinate
 from partwise.data.split import split_runs
 from partwise.errors import PartwiseError, listing, suggestion
 
@@ -46,10 +48,23 @@ def index_dataset(
                 f"({listing(field.grid.sizes)}).\n{remedy}."
             )
     dims = {dim for field in ensemble.outputs.values() for dim in field.pieces[0].values.dims}
+    if not dataset.sample_dim and (likely := guessing.named_sample_dim(sorted(dims - {"sample"}))):
+        raise PartwiseError(
+            f"{ensemble.files[0]} has a dimension {likely}, which seems to count runs.\n"
+            f"Set sample_dim: {likely} or, if each file is one run, sample_dim: sample."
+        )
     if dataset.time_dim and dataset.time_dim not in (others := dims - {ensemble.sample_dim}):
         hint = suggestion(dataset.time_dim, sorted(others))
         raise PartwiseError(
             f"{ensemble.files[0]}: no output has the time_dim {dataset.time_dim}.\n{hint}"
+        )
+    if dataset.group_by and (
+        lost := [n for n, group in enumerate(ensemble.groups) if group in ("nan", "")]
+    ):
+        labels = [ensemble.labels[run] for run in lost]
+        raise PartwiseError(
+            f"{ensemble.files[lost[0]]}: {dataset.group_by} is missing in {ensemble.sample_dim} "
+            f"{listing(labels)}.\nCorrect the data, {or_exclude(dataset.exclude, labels)}"
         )
     index = Index(dataset, ensemble, split_runs(ensemble, dataset, seed, train_runs))
     check_inputs(index)
@@ -93,7 +108,7 @@ def gather(sources: Iterable[Source], dataset: Dataset, weights: Iterable[str] =
         files = {run.piece: run.file for run in runs}
         lines = listing((f"{files[piece]}: {what}." for piece, what in odd.items()), 20, "\n")
         labels = [run.label for run in runs if run.piece in odd]
-        remedy = f", {or_exclude(dataset, labels)}" if dataset.outputs else "."
+        remedy = f", {or_exclude(dataset.exclude, labels)}" if dataset.outputs else "."
         raise PartwiseError(f"{lines}\nCorrect the data{remedy}")
 
     values = np.concatenate([own.values for own in samples])
@@ -124,7 +139,7 @@ def _samples(source: Source, sample_dim: str, earlier: int) -> Coordinate:
     if sample_dim in dataset.variables and dataset[sample_dim].size == count:
         return plain_coordinate(dataset[sample_dim].variable)
     if source.label is not None:
-        number = source.label.isdecimal() and str(int(source.label)) == source.label
+        number = is_number(source.label)
         return Coordinate(
             (sample_dim,), np.full(count, int(source.label) if number else source.label), {}
         )

@@ -17,6 +17,7 @@ from netCDF4 import default_fillvals
 from partwise.data.arrays import Array, HeldArray, MappedArray, NetcdfArray, open_netcdf
 from partwise.data.files import File
 from partwise.data.grid import Coordinate
+from partwise.data.labels import text
 from partwise.errors import PartwiseError, suggestion
 from partwise.parallel import progress
 
@@ -127,12 +128,3 @@ def plain_coordinate(variable: xr.Variable) -> Coordinate:
     for key in ("bounds", "_FillValue"):  # bounds name a variable that a prediction does not have
         attrs.pop(key, None)
     return Coordinate(tuple(map(str, variable.dims)), values, attrs)
-
-
-def text(value: Any) -> str:
-    """A label or a group's value as text, so that 2, 2.0 and "2" are one."""
-    if isinstance(value, bytes):
-        return value.decode(errors="replace").strip()
-    if isinstance(value, bool | np.bool_ | float | np.floating) and float(value).is_integer():
-        return str(int(value))
-    return str(value).strip()

@@ -9,7 +9,7 @@ import numpy as np
 
 from partwise.config.schema import Dataset
 from partwise.data.ensemble import Ensemble, Group
-from partwise.data.files import natural
+from partwise.data.labels import natural
 from partwise.errors import PartwiseError, listing
 
 FOLDS = 8
@@ -38,11 +38,16 @@ def split_runs(
     groups = {}
     for name, pool in zip(names, pools, strict=True):
         if len(pool) < FEWEST_RUNS:
-            whose = f"{dataset.group_by} = {name}" if dataset.group_by else "the data set"
-            remedy = ", or drop group_by" if dataset.group_by else ""
+            whose = f"{dataset.group_by} = {name}" if dataset.group_by else "the ensemble"
+            remedy = "Add runs or lower test" + ", or drop group_by" * bool(dataset.group_by)
+            if (runs := int((values == name).sum())) > len(members[name]):
+                remedy = (
+                    f"Its {runs} runs share the labels {listing(sorted(members[name]))}: give each "
+                    f"its own in the coordinate {ensemble.sample_dim}, or write * for {{sample}}"
+                )
             raise PartwiseError(
                 f"{ensemble.files[0]}: {whose} has {len(pool)} training runs with different "
-                f"labels, and a model needs {FEWEST_RUNS}.\nAdd runs or lower test{remedy}."
+                f"labels, and a model needs {FEWEST_RUNS}.\n{remedy}."
             )
         fold_of = {label: place % FOLDS for place, label in enumerate(pool)}
         train = np.flatnonzero((values == name) & np.isin(labels, pool))

@@ -16,7 +16,8 @@ from partwise.data import guessing
 from partwise.data.field import Field
 from partwise.data.files import find_files
 from partwise.data.indexing import gather
-from partwise.data.sources import open_files, text
+from partwise.data.labels import text
+from partwise.data.sources import open_files
 from partwise.data.tiles import tile_shape
 from partwise.errors import PartwiseError, listing
 
@@ -55,10 +56,18 @@ def survey(patterns: Sequence[str]) -> Survey:
         numeric = [variable for variable in variables if variable.dtype.kind in "biuf"]
         if not numeric:
             raise PartwiseError(f"{files[0].path} has no numeric variables.\nGive another file.")
-        one_file = len(files) == 1
-        sample_dim = (guessing.sample_dim if one_file else guessing.named_sample_dim)(numeric)
-        time_dim = guessing.time_dim(numeric)
-        names = [str(v.name) for v in numeric if not sample_dim or sample_dim in v.dims]
+        sample_dim = guessing.named_sample_dim(map(str, first.dims))
+        if len(files) == 1:
+            sample_dim = guessing.sample_dim(numeric)
+        time_dim = guessing.time_dim(numeric, sample_dim)
+        parameters = [  # those that are kept as coordinates of the runs
+            v
+            for v in first.coords.values()
+            if v.dims == (sample_dim,) != (v.name,) and v.dtype.kind in "biuf"
+        ]
+        names = [
+            str(v.name) for v in (*parameters, *numeric) if not sample_dim or sample_dim in v.dims
+        ]
     dataset = Dataset(sample_dim=sample_dim, inputs={name: Input() for name in names})
     ensemble = gather(open_files(files), dataset)
     runs = len(ensemble.labels)

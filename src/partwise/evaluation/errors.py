@@ -95,8 +95,9 @@ def _sums(
 ) -> Annotated[np.ndarray, "sum run"]:
     """The fields of `Errors`, in its order."""
     cells = truth.shape[1]
+    truth = truth.astype(np.result_type(truth, patch.mean), copy=False)
     ones = np.ones(cells, truth.dtype)
-    error = model.values(patch, predicted)
+    error = model.values(patch, predicted).astype(truth.dtype, copy=False)
     error -= truth
     np.abs(error, out=error)
     anomaly = truth - patch.mean

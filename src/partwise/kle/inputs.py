@@ -12,7 +12,13 @@ from partwise.errors import PartwiseError
 from partwise.kle.expansions import InputKLE, InputSettings
 from partwise.kle.first_pass import decompose
 from partwise.kle.joint import joint_kle
-from partwise.kle.weights import applies, focus_weights, volume_weights
+from partwise.kle.weights import (
+    applies,
+    focus_weights,
+    is_parameter_vector,
+    standardising_weights,
+    volume_weights,
+)
 
 logger = logging.getLogger("partwise")
 
@@ -61,6 +67,8 @@ def _kle(
         if settings.focus and field.grid.dims not in focus:
             focus[field.grid.dims] = focus_weights(ensemble, group, field.grid)
         own = focus.get(field.grid.dims)
+        if settings.scale and is_parameter_vector(ensemble, field.grid):
+            own = standardising_weights(field, group)
         if volumes and applies(ensemble, volumes, field):
             own = volume_weights(ensemble, volumes, field, group) * (1 if own is None else own)
         part = decompose(index, field, group, range(1), settings.decomposition, seed, own)

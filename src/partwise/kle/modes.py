@@ -43,7 +43,9 @@ def input_modes(
     """The inputs' means and leading modes, mapped from new files in `folder`."""
     fields: dict[str, FieldModes] = {}
     for number, (kle, rank) in enumerate(zip(kles, ranks, strict=True)):
-        dtype = _precision(kle.rounding, kle.eigenvalues[rank - 1])
+        # An error in a small mode is multiplied by the largest score when a run is projected.
+        largest, smallest = kle.eigenvalues[[0, rank - 1]]
+        dtype = _precision(kle.rounding * largest / smallest, smallest)
         for name, weights, scale, duals in zip(
             kle.names, kle.weights, kle.scales, kle.duals, strict=True
         ):
@@ -57,7 +59,8 @@ def input_modes(
 
 def _precision(rounding: float, smallest_variance: float) -> np.dtype:
     """float32, unless its rounding would show beside the smallest variance that matters."""
-    return np.dtype(np.float32 if rounding < 0.002 * smallest_variance else np.float64)
+    in_range = 1e-20 < smallest_variance < 1e20  # beyond, float32 cannot hold the squared errors
+    return np.dtype(np.float32 if in_range and rounding < 0.002 * smallest_variance else np.float64)
 
 
 def _write(

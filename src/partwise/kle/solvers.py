@@ -17,7 +17,6 @@ import numpy as np
 from partwise.kle.spectrum import eigenpairs, signs
 from partwise.kle.step_matrix import StepMatrix
 
-_EXACT_UP_TO = 1500  # runs or cells, whichever are fewer: measured by benchmarks/solvers.py
 _PCA_UP_TO = 1 << 23  # values; dask-ml's PCA keeps the whole matrix in memory
 _OVERSAMPLES = 8
 _POWER_ITERATIONS = 2
@@ -45,7 +44,10 @@ def chosen_solver(solver: str, train: int, cells: int) -> str:
     """What `auto` means for a step of this shape."""
     if solver != "auto":
         return solver
-    return "exact" if min(train, cells) <= _EXACT_UP_TO else "randomized"
+    # Costs for each value, fitted to benchmarks/solvers.py: the Gram matrix and its eigenvectors
+    # grow with the shorter side, and the randomized solver's passes do not.
+    short, long = sorted((train, cells))
+    return "exact" if short <= 1000 or short + 14 * short**2 / long <= 2800 else "randomized"
 
 
 def step_svd(

@@ -1,4 +1,4 @@
-"""The weights of a KLE's inner product: cell volumes (Eq 13), and a focus on the outputs."""
+"""The weights of a KLE's inner product: cell volumes (Eq 13), units, and a focus on the outputs."""
 
 from __future__ import annotations
 
@@ -13,8 +13,10 @@ from partwise.data.field import Field, StepReader
 from partwise.data.grid import Grid
 from partwise.data.tiles import TILE_VALUES, Window, everything, tiles
 from partwise.errors import PartwiseError, listing
+from partwise.kle.spectrum import reciprocal
 from partwise.parallel import in_order
 
+_MOST_PARAMETERS = 256
 _FOCUS_RUNS = 32
 _FOCUS_VALUES = 1 << 26
 _FOCUS_STEPS = (2, 10)  # the fewest and the most
@@ -23,8 +25,8 @@ _FOCUS_FLOOR = 0.2  # of the mean weight: an input can matter where no output va
 
 def applies(ensemble: Ensemble, name: str, field: Field) -> bool:
     """Whether the variable `name` lies on the field's grid, or on some of its axes."""
-    dims = ensemble.weights[name].grid.dims
-    return bool(dims) and set(dims) <= set(field.grid.dims)
+    dims = set(ensemble.weights[name].grid.dims)
+    return bool(dims & set(field.grid.dims)) and dims <= {*field.grid.dims, *field.recipe.select}
 
 
 def volume_weights(
@@ -39,7 +41,9 @@ def volume_weights(
             f"{field.name} ({listing(grid.dims)}).\nSet weights to a variable on the same grid."
         )
     values = source.read(runs, step, everything(source.grid.shape))[0, 0]
-    weights = _spread_over(grid, values, source.grid.dims)
+    select = field.pieces[field.places[runs[0], 0]].select
+    values = values[tuple(select.get(dim, slice(None)) for dim in source.grid.dims)]
+    weights = _spread_over(grid, values, tuple(d for d in source.grid.dims if d in grid.dims))
     active = ~np.isnan(field.read(runs, step, everything(grid.shape))[0, 0])
     usable = np.isfinite(weights) & (weights > 0)
     if bad := int((active & ~usable).sum()):
@@ -48,6 +52,20 @@ def volume_weights(
             "Correct it, or remove weights."
         )
     return np.where(usable, weights / weights[active].mean(dtype=float), 1.0)
+
+
+def is_parameter_vector(ensemble: Ensemble, grid: Grid) -> bool:
+    """Whether an input is a short list along an axis that no output has: likely in mixed units."""
+    others = {dim for field in ensemble.outputs.values() for dim in field.pieces[0].values.dims}
+    return len(grid.dims) == 1 and grid.dims[0] not in others and grid.shape[0] <= _MOST_PARAMETERS
+
+
+def standardising_weights(field: Field, group: Group) -> Annotated[np.ndarray, "cell"]:
+    """Weights that give each entry a variance of 1, or none if it varies only by rounding."""
+    values = field.read(group.train, slice(0, 1), everything(field.grid.shape))[:, 0]
+    variance = np.nan_to_num(values.var(axis=0, dtype=float))
+    rounding = np.finfo(values.dtype).eps * np.abs(values[0], dtype=float)
+    return reciprocal(np.where(variance > (4 * rounding) ** 2, variance, 0))
 
 
 def focus_weights(

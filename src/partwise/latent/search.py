@@ -12,7 +12,7 @@ from partwise.config.schema import Training
 from partwise.latent.networks import Task, train_stack
 from partwise.surrogate.network import network_outputs
 
-_DECAYS = (1e-5, 1e-3, 1e-2)
+_PENALTIES = (1e-4, 0.05, 1.0)  # on the sum over runs, as in Eq 7
 _WORTH_KEEPING = 0.99  # a network that leaves more than this of its task has only been lucky
 _WORTH_MORE = 0.8  # a network that leaves less than this of its task is tried wider and longer
 _LONGER, _SHORT_STEPS = 5, 800
@@ -37,7 +37,8 @@ def choose_network(task: Task, settings: Training, rng: np.random.Generator) -> 
     steps = min(max(2 * runs, 300), 10_000)  # more runs can pin down a finer fit
     width = settings.width or (32 if runs < 200 else 64)
     epochs = settings.epochs or math.ceil(steps / per_epoch)
-    decays = _DECAYS if settings.weight_decay is None else (settings.weight_decay,)
+    decays = [penalty / runs for penalty in _PENALTIES]
+    decays = decays if settings.weight_decay is None else [settings.weight_decay]
     if not folds:
         return Choice(width, epochs, decays[0])
 

@@ -31,7 +31,7 @@ def sections(name: str, grid: Grid, cuts: Sequence[Section]) -> Figure:
         if len(cut.dims) == 1:
             _lines(axes(0.065, 0.5), axes(0.655, 0.33), grid, cut, label)
         else:
-            panels = [axes(left, 0.24) for left in (0.06, 0.315, 0.67)]
+            panels = [axes(left, 0.232) for left in (0.06, 0.323, 0.678)]
             _maps(panels, [axes(left, 0.01) for left in (0.563, 0.918)], grid, cut, label)
     return figure
 

@@ -1,6 +1,7 @@
 """Put the parts together as a self-contained surrogate."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from partwise.config.schema import Output
@@ -10,13 +11,19 @@ from partwise.surrogate.model import GroupModel, OutputModel, Surrogate
 
 
 def run(
-    index: Index, outputs: dict[str, Output], encoders: dict[str, Encoder], parts: dict[str, Any]
+    index: Index,
+    outputs: dict[str, Output],
+    encoders: dict[str, Encoder],
+    parts: dict[str, Any],
+    outdated: tuple[str, ...],
 ) -> Surrogate:
     def output_model(name: str, label: str) -> OutputModel:
         own, grid = parts[name], index.ensemble.outputs[name].grid
         blocks = [block[label] for block in own["blocks"] if block]
         return OutputModel.of(own["latent"][label], own["map"][label], blocks, outputs[name], grid)
 
+    for file in outdated:  # the errors of the surrogate that this one replaces
+        Path(file).unlink(missing_ok=True)
     groups = {
         label: GroupModel(encoder, {name: output_model(name, label) for name in outputs})
         for label, encoder in encoders.items()

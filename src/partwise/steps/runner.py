@@ -44,6 +44,8 @@ def main() -> int:
     except OSError as error:
         logger.error(f"\nError: {job.rule} stopped: {error}.\nRun again when that is mended.\n")
         return 1
+    except KeyboardInterrupt:
+        return 130
     except Exception:
         logger.exception(f"{job.rule} met a fault in partwise.")
         return 1

@@ -51,7 +51,7 @@ def _is_prediction(path: Path) -> bool:
 
 def _write_variable(file: netCDF4.Dataset, prediction: Prediction, name: str) -> None:
     grid, axes, shape = (
-        prediction.surrogate.grids[name],
+        prediction.grids[name],
         prediction.axes(name),
         prediction.shape(name),
     )
@@ -60,6 +60,8 @@ def _write_variable(file: netCDF4.Dataset, prediction: Prediction, name: str) ->
             file.createDimension(dim, size)
     variable = file.createVariable(name, grid.dtype, prediction.dims(name), fill_value=np.nan)
     variable.setncatts(grid.attrs)
+    if auxiliary := [key for key in grid.coords if key not in axes and " " not in key]:
+        variable.coordinates = " ".join(auxiliary)
     blocks = tiles(everything(shape), *prediction.block_cells(name))
     computed = in_order(partial(prediction.block, name), blocks)
     for block, values in zip(progress(blocks, f"predicting {name}"), computed, strict=True):

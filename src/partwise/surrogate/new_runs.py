@@ -48,7 +48,7 @@ def _description(surrogate: Surrogate, source: Source) -> Dataset:
             recipe = replace(recipe, from_=None)  # such as an initial state, without its run
         sizes, grid = source.variable(recipe.from_ or name).sizes, surrogate.grids[name]
         select = {  # a selection that has been made already is not made again
-            dim: wanted
+            dim: 0 if sizes[dim] == 1 else wanted
             for dim, wanted in recipe.select.items()
             if dim in sizes and sizes[dim] != grid.sizes.get(dim)
         }

@@ -11,11 +11,11 @@ from uuid import uuid4
 import numpy as np
 import xarray as xr
 
-from partwise.data.grid import Coordinate
 from partwise.data.sources import Source
 from partwise.data.tiles import TILE_VALUES, Window, everything, shape_of, tile_shape, tiles
 from partwise.surrogate.model import Surrogate
 from partwise.surrogate.new_runs import new_runs
+from partwise.surrogate.shared_grids import side_by_side
 
 _LOADED_BYTES = 1 << 27
 _RUNS_PER_BLOCK = 32
@@ -26,6 +26,7 @@ class Prediction:
 
     def __init__(self, surrogate: Surrogate, sources: Iterable[Source]) -> None:
         self.surrogate = surrogate
+        self.grids = side_by_side(surrogate.dataset.outputs, surrogate.grids)
         self.ensemble = new_runs(surrogate, sources)
         self.labels = np.array(self.ensemble.groups)
         self.coefficients: dict[str, list[np.ndarray]] = {
@@ -38,7 +39,7 @@ class Prediction:
                     self.coefficients[name][run] = row
 
     def shape(self, name: str) -> tuple[int, ...]:
-        grid = self.surrogate.grids[name]
+        grid = self.grids[name]
         return (len(self.labels), grid.steps, *grid.shape)
 
     def block_cells(self, name: str) -> tuple[int, tuple[int, ...]]:
@@ -51,7 +52,7 @@ class Prediction:
         """An output at some runs, steps and cells."""
         runs, steps, *window = block
         labels, coefficients = self.labels[runs], self.coefficients[name][runs]
-        out = np.empty(shape_of(block), self.surrogate.grids[name].dtype)
+        out = np.empty(shape_of(block), self.grids[name].dtype)
         for label in set(labels):
             rows = np.flatnonzero(labels == label)
             output = self.surrogate.groups[label].outputs[name]
@@ -61,7 +62,7 @@ class Prediction:
 
     def axes(self, name: str) -> tuple[str | None, ...]:
         """The dimension of each axis of a block, or None where the prediction has none."""
-        grid = self.surrogate.grids[name]
+        grid = self.grids[name]
         samples = self.ensemble.samples
         runs = self.ensemble.sample_dim if samples and samples.dims else None
         return (runs, grid.time_dim, *grid.dims)
@@ -69,7 +70,7 @@ class Prediction:
     def dims(self, name: str) -> tuple[str, ...]:
         """The prediction's dimensions, in the order of the training data."""
         trained, axes = self.surrogate.dataset.sample_dim or "sample", self.axes(name)
-        dims = (axes[0] if dim == trained else dim for dim in self.surrogate.grids[name].layout)
+        dims = (axes[0] if dim == trained else dim for dim in self.grids[name].layout)
         return tuple(dim for dim in dims if dim)
 
     def arranged(self, name: str, block: Any) -> Any:
@@ -80,11 +81,7 @@ class Prediction:
 
     def coordinates(self) -> xr.Dataset:
         """The outputs' coordinates, with dates still as numbers."""
-        found: dict[str, Coordinate] = {}
-        for name in self.surrogate.dataset.outputs:
-            for key, coordinate in self.surrogate.grids[name].coords.items():
-                if coordinate.dims or key not in found:
-                    found[key] = coordinate
+        found = {key: own for grid in self.grids.values() for key, own in grid.coords.items()}
         if self.ensemble.samples:
             found[self.ensemble.sample_dim] = self.ensemble.samples
         return xr.Dataset(
@@ -97,7 +94,7 @@ def predict_dataset(surrogate: Surrogate, inputs: xr.Dataset) -> xr.Dataset:
     prediction = Prediction(surrogate, [Source.held(inputs, "the inputs")])
     dataset = _with_dates(prediction.coordinates())
     for name in surrogate.dataset.outputs:
-        shape, grid = prediction.shape(name), surrogate.grids[name]
+        shape, grid = prediction.shape(name), prediction.grids[name]
         values: Any
         if math.prod(shape) * np.dtype(grid.dtype).itemsize <= _LOADED_BYTES:
             values = np.empty(shape, grid.dtype)
@@ -124,7 +121,7 @@ def _lazy(prediction: Prediction, name: str) -> Any:
     def compute(block_info: Any) -> np.ndarray:
         return prediction.block(name, tuple(slice(*r) for r in block_info[None]["array-location"]))
 
-    shape, dtype = prediction.shape(name), prediction.surrogate.grids[name].dtype
+    shape, dtype = prediction.shape(name), prediction.grids[name].dtype
     chunks = da.core.normalize_chunks(tile_shape(shape, *prediction.block_cells(name)), shape)
     meta = np.empty((0,) * len(shape), dtype)
     return da.map_blocks(compute, chunks=chunks, meta=meta, name=f"{name}-{uuid4().hex}")

@@ -173,7 +173,13 @@ class Plan:
         surrogate = self._add(
             "export",
             f"Saving {name}",
-            {"index": index, "outputs": dataset.outputs, "encoders": encoder, "parts": parts},
+            {
+                "index": index,
+                "outputs": dataset.outputs,
+                "encoders": encoder,
+                "parts": parts,
+                "outdated": [layout.metrics(name), layout.stamp(layout.evaluation(name))],
+            },
             name,
             output=layout.surrogate(name),
         )
