@@ -58,6 +58,7 @@ rule modes:
     params:
         job=wiring.job(layout.shared("modes")),
     threads: wiring.threads(layout.shared("modes"))
+    priority: 1  # before train: these jobs are longer, and the data may still be in the page cache
     log:
         layout.log("modes"),
     conda:

@@ -118,11 +118,12 @@ def _output_ranks(
     allowed[:-1] &= output.open_modes
     allowed[:, :-1] &= output.open_time_modes
     least = max(errors[allowed].min(), 0.0) + 1e-14 * output.variance
-    modes, time_modes = np.argwhere(allowed & (errors <= (1 + _TOLERANCE) * least))[0] + 1
+    cheap = _CHEAP_VALUES / (len(output.duals) * max(size_of(output.box), 1))  # in modes
+    tolerance = _TOLERANCE * np.clip(2 / cheap, 1, 10)  # a large mode must earn its room
+    modes, time_modes = np.argwhere(allowed & (errors <= (1 + tolerance) * least))[0] + 1
     if many_runs or least < _PREDICTABLE * output.variance:
         # A network then does far better than its stand-in, and needs more modes to show it.
         ample = np.argwhere(allowed & (left_out <= left_out[-1, -1] + 0.01 * least))[0] + 1
-        cheap = _CHEAP_VALUES // (len(output.duals) * max(size_of(output.box), 1))
         modes = max(modes, min(ample[0], max(cheap, modes * (2 if many_runs else 1))))
         time_modes = max(time_modes, ample[1])
     return int(modes), int(time_modes)
