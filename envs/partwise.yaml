@@ -2,7 +2,6 @@
 # each job loads the copy that planned it.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python >=3.11,<3.13
   - annotated-types >=0.7
