@@ -33,8 +33,11 @@ def output_modes(
     field: Field, group: Group, kle: OutputKLE, steps: range, folder: Path
 ) -> ModeBlock:
     """An output's mean and modes at these steps, mapped from new files in `folder`."""
-    dtype = _precision(kle.rounding, kle.variance - kle.eigenvalues.sum())
-    return _write(field, group.train, steps, kle.duals, kle.box, dtype, folder)
+    truncated = kle.variance - kle.eigenvalues.sum()
+    # The sums and the mean are as large as the values, but the modes only as their variations.
+    dtype = _precision(kle.rounding, truncated)
+    stored = _precision(np.finfo(np.float32).eps.item() ** 2 * kle.variance, truncated)
+    return _write(field, group.train, steps, kle.duals, kle.box, dtype, stored, folder)
 
 
 def input_modes(
@@ -51,7 +54,9 @@ def input_modes(
         ):
             field = ensemble.inputs[name]
             box, place = everything(field.grid.shape), folder / str(len(fields))
-            block = _write(field, group.train, range(1), duals[None, :, :rank], box, dtype, place)
+            block = _write(
+                field, group.train, range(1), duals[None, :, :rank], box, dtype, dtype, place
+            )
             fields[name] = FieldModes(block, float(scale), weights, number)
     kept = [kle.scores[: len(group.train), :rank] for kle, rank in zip(kles, ranks, strict=True)]
     return Encoder(fields, tuple(kept))
@@ -70,6 +75,7 @@ def _write(
     duals: Annotated[np.ndarray, "step train mode"],
     box: Window,
     dtype: np.dtype,
+    modes_dtype: np.dtype,
     folder: Path,
 ) -> ModeBlock:
     grid, modes = field.grid, duals.shape[2]
@@ -77,7 +83,9 @@ def _write(
     folder.mkdir(parents=True, exist_ok=True)
     with (
         writing(folder / "mean.npy", (len(steps), *grid.shape), dtype) as write_mean,
-        writing(folder / "modes.npy", (len(steps), modes, *shape_of(box)), dtype) as write_modes,
+        writing(
+            folder / "modes.npy", (len(steps), modes, *shape_of(box)), modes_dtype
+        ) as write_modes,
     ):
         # Backwards, since what the first pass read last is the likeliest to be in the page cache.
         backwards = field.steps(train, steps[::-1])

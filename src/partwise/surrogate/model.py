@@ -50,7 +50,7 @@ class OutputModel:
 
     def values(self, patch: Patch, scores: np.ndarray) -> Annotated[np.ndarray, "run cell"]:
         """The prediction in a patch, as users get it: bounded, and in the data's own type."""
-        values = patch.anomalies(scores)
+        values = patch.anomalies(scores).astype(patch.mean.dtype, copy=False)
         values += patch.mean
         if self.bounds != (None, None):
             np.clip(values, *self.bounds, out=values)
