@@ -111,9 +111,9 @@ def _sketch(
         pca = PCA(size, svd_solver="randomized", iterated_power=0, random_state=seed)
         with np.errstate(invalid="ignore", divide="ignore"):  # its shares of a variance of zero
             left = pca.fit_transform(centred.persist())
-    else:
+    else:  # fixing its signs would form the right vectors, which are as long as the grid
         left, _, _ = da.linalg.svd_compressed(
-            centred, size, n_oversamples=0, seed=seed, compute=True
+            centred, size, n_oversamples=0, seed=seed, compute=True, coerce_signs=False
         )
     basis = _orthonormal(left.compute())
     for _ in range(_POWER_ITERATIONS):
