@@ -12,8 +12,8 @@ import torch
 import xarray as xr
 
 import partwise
-from partwise.config.schema import PAPER_PRESET, Training
-from partwise.generators.problems import write_samples
+from partwise.config.schema import PAPER_PRESET, Generate, Training
+from partwise.generators.writing import write_samples
 from partwise.latent.networks import Task, train_stack
 
 RUNS, INPUTS, OUTPUTS = 72, 18, 12
@@ -55,7 +55,7 @@ def main() -> None:
     fast, plain = milliseconds(ours), milliseconds(eager)
     print(f"step on {DEVICE}: {fast:.3f} ms, eager torch {plain:.3f} ms, ratio {plain / fast:.1f}")
     with tempfile.TemporaryDirectory() as folder:
-        write_samples("diffusion-reaction", range(400), 0, Path(folder, "runs.nc"))
+        write_samples(Generate("diffusion-reaction"), range(400), 0, Path(folder, "runs.nc"))
         data = xr.load_dataset(Path(folder, "runs.nc"))
     for device in dict.fromkeys(["cpu", DEVICE]):
         settings = {"test": list(range(100)), "training": {"device": device}}

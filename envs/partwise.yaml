@@ -14,6 +14,7 @@ dependencies:
   - numpy >=2.0
   - pillow >=10.0
   - pytorch >=2.11
+  - scipy >=1.13
   - threadpoolctl >=3.5
   - tqdm >=4.66
   - xarray >=2025.1

@@ -63,7 +63,7 @@ models:
         ("datasets: {../d: {files: a.nc}}", "cannot name a folder"),
         (
             "datasets: {d: {generate: {problem: wave}}}",
-            "problem is 'wave', but should be 'diffusion-reaction'",
+            "problem is 'wave', which is not a known problem",
         ),
         ("datasets:\n\td: 1", "line 2"),
         (DATA + "    files: b.nc", "line 8: found duplicate key"),

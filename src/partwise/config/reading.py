@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import json
 import re
 import typing
 from collections.abc import Iterable, Mapping
@@ -104,18 +105,17 @@ def _tidied(raw: Any, kind: Any, place: str = "") -> Any:
     return tidy
 
 
-@cache
-def _adapter() -> TypeAdapter[Config]:
-    return TypeAdapter(Config)
+_adapter = cache(TypeAdapter)
 
 
-def _validated(raw: Mapping[str, Any]) -> Config:
+def _validated(raw: Mapping[str, Any], kind: Any = Config, within: str = "") -> Any:
     try:
-        return _adapter().validate_python(raw)
+        return _adapter(kind).validate_python(raw)
     except ValidationError as error:
         problems: dict[str, list[str]] = {}
         for found in error.errors():
             place, value = _located(raw, found["loc"])
+            place = f"{within}.{place}".strip(".")
             if found["type"] == "missing":
                 subject, wish = f"{place}.{found['loc'][-1]}".lstrip("."), "must be given"
             elif found["type"] == "value_error":
@@ -152,7 +152,7 @@ def _dataset(name: str, raw: dict[str, Any]) -> dict[str, Any]:
     if bool(raw.get("files")) == bool(raw.get("generate")):
         raise PartwiseError(f"datasets.{name} needs either files or generate.")
     if raw.get("generate"):
-        raw = {**_tidied(PROBLEMS[raw["generate"]["problem"]].description, Dataset), **raw}
+        raw = _generated(f"datasets.{name}.generate", raw)
     for key in ("inputs", "outputs"):
         if not raw.get(key):
             raise PartwiseError(f"datasets.{name}.{key} is empty.\nName at least one variable.")
@@ -162,6 +162,27 @@ def _dataset(name: str, raw: dict[str, Any]) -> dict[str, Any]:
             "Give one another name, as in initial: {from: u, select: {time: 0}}."
         )
     return raw
+
+
+def _generated(place: str, raw: dict[str, Any]) -> dict[str, Any]:
+    """A data set, with what its problem says of it."""
+    generate, raw = raw["generate"], {"sample_dim": "sample", **raw}
+    name, settings = str(generate["problem"]), generate.get("settings", {})
+    if re.fullmatch(r".+:\w+", name):
+        if not generate.get("samples"):
+            raise PartwiseError(f"{place}.samples must be given for a problem of your own.")
+        try:
+            json.dumps(settings)
+        except TypeError:
+            raise PartwiseError(f"{place}.settings holds a date or a set.\nQuote it.") from None
+        return raw
+    if name not in PROBLEMS:
+        hint = suggestion(name, [*PROBLEMS, "FILE.py:FUNCTION"])
+        raise PartwiseError(f"{place}.problem is {name!r}, which is not a known problem.\n{hint}")
+    problem, place = PROBLEMS[name], f"{place}.settings"
+    checked = _validated(_tidied(settings, problem.settings, place), problem.settings, place)
+    complete = {"samples": generate.get("samples") or problem.samples, "settings": vars(checked)}
+    return {**_tidied(problem.description, Dataset), **raw, "generate": generate | complete}
 
 
 def _model(name: str, raw: dict[str, Any], datasets: dict[str, Any]) -> dict[str, Any]:

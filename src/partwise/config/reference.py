@@ -11,6 +11,7 @@ import typing
 from typing import Any
 
 from partwise.config import schema
+from partwise.generators.problems import PROBLEMS
 from partwise.workflow.layout import HOME
 
 README = HOME / "config" / "README.md"
@@ -20,6 +21,7 @@ _SECTIONS: dict[str, Any] = {
     "Top level": schema.Config,
     "`datasets.NAME`": schema.Dataset,
     "`datasets.NAME.generate`": schema.Generate,
+    **{f"`generate.settings` of `{name}`": own.settings for name, own in PROBLEMS.items()},
     "`datasets.NAME.inputs.VARIABLE`": schema.Input,
     "`datasets.NAME.outputs.VARIABLE`": schema.Output,
     "`models.NAME`": schema.Model,

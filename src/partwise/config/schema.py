@@ -68,10 +68,14 @@ class Output(Variable):
 @stored
 @dataclass(frozen=True)
 class Generate(Section):
-    problem: Literal["diffusion-reaction"]
-    """The benchmark to solve."""
-    samples: Annotated[int, Ge(4), Le(MOST_RUNS)] = 2500
-    """How many runs to make."""
+    problem: str
+    """`antiderivative`, `diffusion-reaction`, `heat`, or your own: `FILE.py:FUNCTION`."""
+    samples: Annotated[int, Ge(4), Le(MOST_RUNS)] | None = None
+    """How many runs to make. Default: the paper's 10,000, 2,500 and 5,500."""
+    settings: dict[str, Any] = field(default_factory=dict)
+    """The problem's constants, listed below, or the keyword arguments of your function."""
+    batch: Count | None = None
+    """Runs in each job. It changes no value. Default: a second's work, or 8 jobs of your own."""
 
 
 @stored
@@ -80,7 +84,7 @@ class Dataset(Section):
     files: tuple[str, ...] = ()
     """A netCDF file, a pattern such as `runs/{sample}/out.nc` or `part-*.nc`, or a list."""
     generate: Generate | None = None
-    """Make the data instead. The problem gives the dimensions, inputs and outputs."""
+    """Make the data instead. A benchmark gives the dimensions, inputs and outputs."""
     sample_dim: str | None = None
     """The dimension that counts runs. Leave it out when each file is one run."""
     time_dim: str | None = None

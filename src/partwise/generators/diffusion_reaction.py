@@ -1,64 +1,70 @@
-"""u_t = D u_xx + k u^2 + s(x) on the unit square, with u = 0 at t = 0 and at both ends.
-
-The constants and the grid are those of Karumuri, Graham-Brady and Goswami (arXiv 2409.13280).
-"""
-
-from __future__ import annotations
+"""u_t = D u_xx + k u^2 + s(x) on the unit square, with u = 0 at t = 0 and at both ends."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
+from partwise.config.schema import Section
+from partwise.errors import PartwiseError
 from partwise.generators import gaussian_process
-
-if TYPE_CHECKING:
-    import xarray as xr
-
-DIFFUSION = 0.01
-REACTION = 0.01
-LENGTH_SCALE = 0.2
-POINTS, TIMES = 100, 101
+from partwise.generators.samples import Points, Positive, Samples
 
 
 def solve(
-    source: Annotated[np.ndarray, "sample x"],
-    times: int,
-    diffusion: float = DIFFUSION,
-    reaction: float = REACTION,
+    source: Annotated[np.ndarray, "sample x"], times: int, diffusion: float, reaction: float
 ) -> Annotated[np.ndarray, "sample time x"]:
     """Second order in space and time: Crank-Nicolson diffusion, and Heun's rule for reaction."""
-    inner = source.shape[1] - 2
-    dt, dx = 1 / (times - 1), 1 / (inner + 1)
-    identity = np.eye(inner)
-    half_step = (
-        (np.eye(inner, k=1) + np.eye(inner, k=-1) - 2 * identity) * diffusion * dt / dx**2 / 2
-    )
-    implicit = np.linalg.inv(identity - half_step)
-    diffuse = (identity + half_step) @ implicit
-    forcing = dt * source[:, 1:-1] @ implicit
+    from scipy.linalg import lapack  # not at the top: planning a run reads the problems' settings
+
+    inner, dt = source.shape[1] - 2, 1 / (times - 1)
+    ratio = diffusion * dt * (inner + 1) ** 2 / 2
+    *factors, _ = lapack.dpttrf(np.full(inner, 1 + 2 * ratio), np.full(inner - 1, -ratio))
+
+    def implicit(right: np.ndarray) -> np.ndarray:
+        # Unlike a matrix product, this rounds a sample alike whichever others are solved with it.
+        return lapack.dpttrs(*factors, right.T)[0].T
 
     solution = np.zeros((len(source), times, inner + 2))
-    u = np.zeros_like(forcing)
     for step in range(1, times):
-        linear = u @ diffuse + forcing
-        guess = linear + dt * reaction * u**2 @ implicit
-        u = linear + dt * reaction * (u**2 + guess**2) / 2 @ implicit
-        solution[:, step, 1:-1] = u
+        last = solution[:, step - 1]
+        u, rate = last[:, 1:-1], dt * reaction / 2
+        known = u + ratio * np.diff(last, 2) + dt * source[:, 1:-1] + rate * u**2
+        guess = implicit(known + rate * u**2)
+        solution[:, step, 1:-1] = implicit(known + rate * guess**2)
     return solution
 
 
-def simulate(rngs: Sequence[np.random.Generator]) -> xr.Dataset:
-    """A random source and its solution for each generator."""
-    import xarray as xr  # not at the top: planning a run reads the table of problems
+@dataclass(frozen=True)
+class DiffusionReaction(Section):
+    points: Points = 100
+    """Equally spaced points, from 0 to 1."""
+    times: Points = 101
+    """Equally spaced times, from 0 to 1."""
+    diffusion: Positive = 0.01
+    """The coefficient D."""
+    reaction: float = 0.01
+    """The coefficient k."""
+    length_scale: Positive = 0.2
+    """Of the source's covariance."""
+    variance: Positive = 1.0
+    """Of the source."""
 
-    x = np.linspace(0, 1, POINTS)
-    source = gaussian_process.draw(x, LENGTH_SCALE, rngs).astype(np.float32)
-    u = solve(source.astype(np.float64), TIMES).astype(np.float32)
-    return xr.Dataset(
-        {
-            "source": (("sample", "x"), source, {"long_name": "source term"}),
-            "u": (("sample", "time", "x"), u, {"long_name": "solution"}),
-        },
-        coords={"time": np.linspace(0, 1, TIMES), "x": x},
-    )
+    def __call__(self, rngs: Sequence[np.random.Generator]) -> Samples:
+        x = np.linspace(0, 1, self.points)
+        source = gaussian_process.draw([x], [self.length_scale], self.variance, rngs)
+        source = source.astype(np.float32)
+        with np.errstate(over="ignore", invalid="ignore"):
+            u = solve(source.astype(np.float64), self.times, self.diffusion, self.reaction)
+            u = u.astype(np.float32)
+        if not np.isfinite(u).all():
+            raise PartwiseError(
+                "diffusion-reaction: a solution grows without bound before time 1.\n"
+                "Bring generate.settings.reaction nearer to 0, or lower variance."
+            )
+        variables = {
+            "source": (("x",), source, {"long_name": "source term"}),
+            "u": (("time", "x"), u, {"long_name": "solution"}),
+        }
+        return Samples(dict(variables), {"time": np.linspace(0, 1, self.times), "x": x})

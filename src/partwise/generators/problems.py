@@ -1,39 +1,45 @@
-"""The table of problems, and the netCDF file that a batch of their samples becomes."""
+"""The three problems of Karumuri, Graham-Brady and Goswami (arXiv 2409.13280), Table 1."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
-
-from partwise.generators import diffusion_reaction
-
-if TYPE_CHECKING:
-    import xarray as xr
-
-BATCH = 2500  # samples in one job and one file
+from partwise.config.schema import Generate
+from partwise.data.tiles import pieces
+from partwise.generators.antiderivative import Antiderivative
+from partwise.generators.diffusion_reaction import DiffusionReaction
+from partwise.generators.heat import Heat
+from partwise.generators.samples import Simulate
 
 
 @dataclass(frozen=True)
 class Problem:
-    """A function from one random generator for each sample to those samples, and its config."""
-
-    simulate: Callable[[Sequence[np.random.Generator]], xr.Dataset]
+    settings: Callable[..., Simulate]
+    """A dataclass of its constants, whose instances simulate."""
+    samples: int
+    batch: int
+    """The samples in one job and one file: a second's work, since starting a job takes half."""
     description: dict[str, Any]
+    """Its keys in the config's data set."""
 
 
+_SOURCE = {"time_dim": "time", "inputs": ["source"], "outputs": ["u"]}
 PROBLEMS = {
-    "diffusion-reaction": Problem(
-        diffusion_reaction.simulate,
-        {"sample_dim": "sample", "time_dim": "time", "inputs": ["source"], "outputs": ["u"]},
+    "antiderivative": Problem(Antiderivative, 10_000, 5000, _SOURCE),
+    "diffusion-reaction": Problem(DiffusionReaction, 2500, 1250, _SOURCE),
+    "heat": Problem(
+        Heat, 5500, 1375, {"inputs": {"conductivity": {"transform": "log"}}, "outputs": ["u"]}
     ),
 }
+_OWN_JOBS = 8  # a user's function may be slow
 
 
-def write_samples(problem: str, samples: range, seed: int, path: Path) -> None:
-    """Write these samples. Each depends on the seed and its own number alone."""
-    dataset = PROBLEMS[problem].simulate([np.random.default_rng([seed, n]) for n in samples])
-    dataset.assign_coords(sample=np.array(samples)).to_netcdf(path, engine="netcdf4")
+def batches(generate: Generate) -> list[slice]:
+    """The samples of each job."""
+    samples, known = generate.samples or 0, PROBLEMS.get(generate.problem)
+    return pieces(
+        samples, generate.batch or (known.batch if known else math.ceil(samples / _OWN_JOBS))
+    )

@@ -1,11 +1,13 @@
-"""Simulate one batch of a benchmark problem."""
+"""Simulate one batch of a benchmark problem, or of a user's own."""
 
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from partwise.generators.problems import write_samples
+from partwise.config.schema import Generate
+from partwise.generators.writing import write_samples
 
 
-def run(problem: str, samples: slice, seed: int) -> Callable[[Path], None]:
-    return partial(write_samples, problem, range(samples.start, samples.stop), seed)
+def run(generate: Generate, samples: slice, seed: int, code: str) -> Callable[[Path], None]:
+    """`code`, the hash of a user's function, matters only to the job's key."""
+    return partial(write_samples, generate, range(samples.start, samples.stop), seed)

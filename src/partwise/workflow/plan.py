@@ -13,8 +13,8 @@ from typing import Any, TypeVar
 
 from partwise.config.schema import Config, Dataset, Model, Settings
 from partwise.data.files import find_files
-from partwise.data.tiles import pieces
-from partwise.generators.problems import BATCH
+from partwise.generators import own
+from partwise.generators.problems import PROBLEMS, batches
 from partwise.kle.expansions import InputSettings
 from partwise.kle.scores import Decomposition
 from partwise.storage import encode
@@ -62,14 +62,16 @@ class Plan:
 
     def _data(self, name: str, dataset: Dataset) -> _Data:
         generated: tuple[str, ...] = ()
-        if dataset.generate:
-            problem, seed = dataset.generate.problem, self.config.seed
-            batches = [
-                {"problem": problem, "samples": samples, "seed": seed}
-                for samples in pieces(dataset.generate.samples, BATCH)
-            ]
-            jobs = (self._add("generate", f"Generating {name}", batch, name) for batch in batches)
-            generated = tuple(result.path for result in jobs)
+        if generate := dataset.generate:
+            common = {
+                "generate": replace(generate, samples=None, batch=None),
+                "seed": self.config.seed,
+                "code": "" if generate.problem in PROBLEMS else own.fingerprint(generate.problem),
+            }
+            generated = tuple(
+                self._add("generate", f"Generating {name}", common | {"samples": part}, name).path
+                for part in batches(generate)
+            )
         found = [(file.path, Path(file.path).stat()) for file in find_files(dataset.files)]
         size = sum(stat.st_size for _, stat in found)
         count = dataset.blocks or min(max(math.ceil(size / _BLOCK_BYTES), 1), _MOST_BLOCKS)
@@ -89,8 +91,8 @@ class Plan:
             )
 
         def by_group(pick: Callable[[Settings], T]) -> ByGroup[T]:
-            own = {label: pick(settings) for label, settings in model.groups.items()}
-            return ByGroup(pick(model), {k: v for k, v in own.items() if v != pick(model)})
+            found = {label: pick(settings) for label, settings in model.groups.items()}
+            return ByGroup(pick(model), {k: v for k, v in found.items() if v != pick(model)})
 
         unbounded = {key: replace(out, bounds=(None, None)) for key, out in dataset.outputs.items()}
         index = add(

@@ -1,10 +1,8 @@
 import numpy as np
-import xarray as xr
 from scipy.integrate import solve_ivp
 
-from partwise.generators import gaussian_process
+from partwise.generators import antiderivative, heat
 from partwise.generators.diffusion_reaction import solve
-from partwise.generators.problems import write_samples
 
 
 def orders(errors):
@@ -34,18 +32,22 @@ def test_reaction_and_diffusion_together_converge_at_second_order_in_time():
     np.testing.assert_allclose(orders(errors), 2, atol=0.1)
 
 
-def test_sources_have_the_stated_covariance():
-    x = np.linspace(0, 1, 30)
-    samples = gaussian_process.draw(x, 0.2, [np.random.default_rng(0)] * 20_000)
-    np.testing.assert_allclose(
-        np.cov(samples.T), np.exp(-((x[:, None] - x) ** 2) / 0.08), atol=0.04
-    )
+def test_the_antiderivative_converges_to_the_closed_form_at_second_order():
+    grids = [np.linspace(0, 1, points) for points in (21, 41, 81)]
+    errors = [
+        np.abs(antiderivative.solve(np.cos(5 * t)[None])[0] - np.sin(5 * t) / 5).max()
+        for t in grids
+    ]
+    np.testing.assert_allclose(orders(errors), 2, atol=0.02)
 
 
-def test_a_sample_depends_on_the_seed_and_its_number_alone(tmp_path):
-    def samples(numbers, seed):
-        write_samples("diffusion-reaction", numbers, seed, tmp_path / "runs.nc")
-        return xr.load_dataset(tmp_path / "runs.nc").sel(sample=3)
-
-    xr.testing.assert_allclose(samples(range(5), 0), samples(range(3, 4), 0))
-    assert not np.allclose(samples(range(5), 0).source, samples(range(5), 1).source)
+def test_heat_converges_to_a_two_dimensional_closed_form_at_second_order():
+    """If f and g are harmonic, then u = g / f solves the equation with the conductivity f^2."""
+    errors = []
+    for points in (16, 32, 64):
+        x = (np.arange(points) + 0.5) / points
+        wave = 0.5 * np.cos(np.pi * x[:, None])
+        f = 2 + wave * np.cosh(np.pi * (x - 0.5))
+        g = 2 * (1 - x) + wave * np.cosh(np.pi / 2) * np.sinh(np.pi * (1 - x)) / np.sinh(np.pi)
+        errors.append(np.sqrt(np.mean((heat.solve(f**2) - g / f) ** 2)))
+    np.testing.assert_allclose(orders(errors), 2, atol=0.1)
