@@ -17,6 +17,7 @@ wildcard_constraints:
 
 include: "workflow/rules/data.smk"
 include: "workflow/rules/decomposition.smk"
+include: "workflow/rules/deeponet.smk"
 include: "workflow/rules/training.smk"
 include: "workflow/rules/results.smk"
 

@@ -27,7 +27,7 @@ def main(models: str, *files: str) -> None:
             runs = np.flatnonzero(np.array(ensemble.groups) == label)
             for name, found in parts.coefficients(ensemble, runs).items():
                 field, model = ensemble.outputs[name], parts.outputs[name]
-                errors[name].append(measure_errors(field, runs, model, found, found))
+                errors[name].append(measure_errors(field, runs, model, found))
         for name, groups in errors.items():
             own = metrics(Errors.joined(groups))
             print(f"{folder.name:14} {name:10} {own['rmse']:.4f}  (mean: {own['mean_rmse']:.4f})")

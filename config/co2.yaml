@@ -1,4 +1,5 @@
-# A CO2-storage ensemble with the KL-DNN paper's ranks and groups, beside its authors' recipe.
+# A CO2-storage ensemble with the KL-DNN paper's ranks and groups, beside its authors' recipe
+# and a DeepONet.
 # co2.nc has permx, permz and poro (realization, z, y, x), pressure and sgas (realization, time,
 # z, y, x), and barrier (realization), which is 1 in 80 runs and 0 in 20.
 seed: 0
@@ -32,3 +33,4 @@ models:
   paper-recipe:
     <<: *paper-ranks
     preset: paper
+  deeponet: {kind: deeponet}

@@ -69,3 +69,23 @@ def nested_kle(train, test, modes, time_modes):
 def rmse(error):
     """Eq 23."""
     return np.sqrt(np.nanmean(np.reshape(error, (len(error), -1)) ** 2, axis=1)).mean()
+
+
+def waves(runs=40, times=None, x=None):
+    """A smooth field that is linear in two scalars, on any coordinates."""
+    a, b = (xr.DataArray(v, dims="run") for v in np.random.default_rng(0).uniform(1, 2, (2, runs)))
+    times = np.linspace(0, 1, 13) if times is None else times
+    x = np.linspace(0, 1, 21) ** 1.3 if x is None else x
+    t, x = (
+        v if isinstance(v, xr.DataArray) else xr.DataArray(v, {name: v})
+        for name, v in (("time", times), ("x", x))
+    )
+    u = 5 + a * np.exp(-t) * (2 + np.sin(3 * x)) + b * (1 + t) * np.cos(2 * x)
+    return xr.Dataset({"a": a, "b": b, "u": u.astype("f4").assign_attrs(units="m")})
+
+
+QUICK_DEEPONET = {
+    "kind": "deeponet",
+    "network": {"latent": 12, "depth": 2, "fourier": 3},
+    "training": {"epochs": 300, "width": 24, "learning_rate": 0.01},
+}

@@ -70,6 +70,13 @@ def _parser() -> argparse.ArgumentParser:
     )
     predict.add_argument("inputs", nargs="+", metavar="INPUTS", help="netCDF files, or a pattern")
     predict.add_argument("--output", "-o", type=Path, required=True, metavar="OUT.nc")
+    predict.add_argument(
+        "--at",
+        action="append",
+        default=[],
+        metavar="NAME=VALUES",
+        help="a DeepONet's other coordinates: time=0.25,0.5 or x=FIRST:LAST:COUNT, or a file",
+    )
     predict.set_defaults(command=_predict)
 
     clean = commands.add_parser(
@@ -96,8 +103,10 @@ def _run(arguments: argparse.Namespace, options: list[str]) -> None:
 def _predict(arguments: argparse.Namespace, _: list[str]) -> None:
     from partwise.surrogate.model import load
     from partwise.surrogate.netcdf_output import predict_files
+    from partwise.surrogate.places import typed_places
 
-    predict_files(load(arguments.surrogate), arguments.inputs, arguments.output)
+    surrogate, at = load(arguments.surrogate), typed_places(arguments.at)
+    predict_files(surrogate, arguments.inputs, arguments.output, at)
     print(f"Wrote {arguments.output}.")
 
 

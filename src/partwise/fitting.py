@@ -16,6 +16,10 @@ from partwise.data import guessing
 from partwise.data.ensemble import Index
 from partwise.data.indexing import index_dataset
 from partwise.data.sources import Source
+from partwise.deeponet.encoding import branch_encoder
+from partwise.deeponet.moments import output_moments
+from partwise.deeponet.recipe import Request
+from partwise.deeponet.train import train_deeponet
 from partwise.evaluation.evaluate import evaluate
 from partwise.kle.expansions import InputSettings
 from partwise.kle.first_pass import decompose_output
@@ -61,12 +65,13 @@ def fit(
 
     # The modes stay mapped, and so readable, after their files' names are gone.
     with tempfile.TemporaryDirectory(prefix="partwise-", ignore_cleanup_errors=True) as folder:
-        latents: dict[str, dict[str, Latent]] = {name: {} for name in described.outputs}
+        latents: dict[str, dict[str, Latent]] = {}
+        fit_group = _fit_deeponet if model.kind == "deeponet" else _fit_kl_dnn
         groups = {}
         for number, label in enumerate(index.groups):
-            groups[label], own = _fit_group(index, label, model, seed, Path(folder, str(number)))
+            groups[label], own = fit_group(index, label, model, seed, Path(folder, str(number)))
             for name, latent in own.items():
-                latents[name][label] = latent
+                latents.setdefault(name, {})[label] = latent
     surrogate = Surrogate.of(index, groups)
     if not described.test:
         return surrogate
@@ -77,7 +82,26 @@ def _listed(variables: Variables) -> Any:
     return variables if isinstance(variables, str | Mapping) else list(variables)
 
 
-def _fit_group(
+def _fit_deeponet(
+    index: Index, label: str, model: Model, seed: int, folder: Path
+) -> tuple[GroupModel, dict[str, Latent]]:
+    group, settings = index.groups[label], model.of_group(label)
+    basis, network = settings.input_basis, settings.network
+    kles = input_kles(index, group, InputSettings.of(basis), seed) if model.needs_input_kle else ()
+    encoder = branch_encoder(
+        index, label, kles, basis, network.branch, network.normalize, folder / "inputs"
+    )
+    outputs, request = {}, Request.of(model, settings)
+    for number, (name, field) in enumerate(index.ensemble.outputs.items()):
+        moments = [
+            output_moments(index, field, group, range(field.grid.steps), folder / str(number))
+        ]
+        parts = train_deeponet(index, name, group, encoder, moments, request, model.repeats, seed)
+        outputs[name] = OutputModel(*parts, index.dataset.outputs[name].bounds, field.grid.dtype)
+    return GroupModel(encoder, outputs), {}
+
+
+def _fit_kl_dnn(
     index: Index, label: str, model: Model, seed: int, folder: Path
 ) -> tuple[GroupModel, dict[str, Latent]]:
     group, settings, where = index.groups[label], model.of_group(label), index.where(label)
@@ -90,7 +114,7 @@ def _fit_group(
         latents[name] = latent = assemble_latent(where, group, kles, settings.input_basis, kle)
         outputs[name] = OutputModel.of(
             latent,
-            train_map(latent, settings.training, seed),
+            train_map(latent, settings.training, seed, model.repeats),
             [output_modes(field, group, latent.output, steps, folder / str(number))],
             index.dataset.outputs[name],
             field.grid,

@@ -35,7 +35,8 @@ def test_every_shape_of_output_is_drawn(evaluated):
     data["flat"] = 0 * data.u
     page = render({"m": evaluated(data, ["u", "cube", "line", "curve", "total", "flat"], test=25)})
     images = re.findall(r'src="data:image/png;base64,([^"]+)"', page)
-    assert len(images) == page.count("src=") == 6 * 3 - 1  # a scalar has no section
+    assert len(images) == page.count("src=")
+    assert len(images) - page.count("<h3>Losses") == 6 * 3 - 1  # a scalar has no section
     for image in images:
         assert np.asarray(Image.open(io.BytesIO(base64.b64decode(image)))).std() > 5
 

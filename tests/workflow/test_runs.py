@@ -8,9 +8,10 @@ import sys
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
-from ensembles import LINEAR, ensemble, rmse
+from ensembles import LINEAR, QUICK_DEEPONET, ensemble, rmse
 
 import partwise
 from partwise.workflow.layout import HOME
@@ -31,6 +32,14 @@ MODEL = {
     "output_basis": {"u": {"modes": 3}},
     "groups": {1: {"output_basis": {"u": {"kle": "full"}}}},
 }
+OWN_PROBLEM = """
+import numpy as np, xarray as xr
+
+def decay(rng):
+    height, axis = rng.uniform(1, 2), np.linspace(0, 1, 11)
+    u = height * np.outer(np.exp(-axis), np.cos(axis))
+    return xr.Dataset({"height": height, "u": (("time", "x"), u)}, {"time": axis, "x": axis})
+"""
 
 
 def command(folder, *words, module="partwise", env=None):
@@ -132,12 +141,41 @@ def test_bad_data_stops_the_run_before_training_with_a_short_message(data, tmp_p
     assert "step_svd:" not in printed
 
 
+def test_both_kinds_of_model_learn_a_users_own_problem_side_by_side(tmp_path):
+    (tmp_path / "mine.py").write_text(OWN_PROBLEM)
+    dataset = {
+        "generate": {"problem": "mine.py:decay", "samples": 30, "batch": 15},
+        "time_dim": "time",
+        "inputs": ["height"],
+        "outputs": ["u"],
+        "test": 5,
+        "blocks": 2,
+    }
+    models = {"modes": {"training": LINEAR}, "net": QUICK_DEEPONET | {"repeats": 2}}
+    (tmp_path / "c.yaml").write_text(json.dumps({"datasets": {"d": dataset}, "models": models}))
+    done = command(tmp_path, "run", "c.yaml", "--cores", 2)
+    assert done.returncode == 0, done.stdout
+    assert done.stdout.count("input_kle:") == 1
+    found = metrics(tmp_path, "net")
+    assert found["mean_rmse"] == pytest.approx(metrics(tmp_path, "modes")["mean_rmse"])
+    assert found["rmse"] < 0.02 * found["mean_rmse"]
+    assert f"{found['rmse']:.3g} +- " in done.stdout
+    assert "<h3>Losses" in (tmp_path / "results/report.html").read_text()
+    losses = pd.read_csv(tmp_path / "results/models/net/losses.csv").groupby("repeat").last()
+    assert losses.epoch.tolist() == [300, 300]
+    assert (losses[["seconds", "training", "validation", "test"]] > 0).all(axis=None)
+
+    surrogate = partwise.load(tmp_path / "results/models/net/surrogate")
+    u = surrogate.predict(xr.Dataset({"height": 1.5}), at={"time": [0.45], "x": [0.33]}).u
+    assert u.item() == pytest.approx(1.5 * np.exp(-0.45) * np.cos(0.33), rel=0.01)
+
+
 def test_plain_snakemake_runs_the_default_config(tmp_path):
     done = command(HOME, "--cores", 2, "--directory", tmp_path, module="snakemake")
     assert done.returncode == 0, done.stdout
     found = metrics(tmp_path, "diffusion-reaction")
     assert found["truncation_rmse"] < found["rmse"] < 1e-3 * found["mean_rmse"]
-    assert (tmp_path / "results/report.html").read_text().count("data:image/png") == 3
+    assert (tmp_path / "results/report.html").read_text().count("data:image/png") == 4
 
 
 def test_a_wheel_runs_on_its_own(tmp_path):

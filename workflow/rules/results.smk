@@ -21,6 +21,7 @@ rule evaluate:
         wiring.inputs(layout.evaluation()),
     output:
         layout.metrics(),
+        layout.losses(),
         directory(layout.evaluation()),
         layout.stamp(layout.evaluation()),
     params:

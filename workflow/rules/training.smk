@@ -15,16 +15,18 @@ rule assemble_latent:
 
 
 rule train:
-    """Fit the map between the latent spaces (KL-DNN, Eq 7)."""
+    """Fit the map between the latent spaces (KL-DNN, Eq 7), or a DeepONet (Algorithm 1)."""
     input:
         wiring.inputs(layout.shared("train")),
     output:
         directory(layout.shared("train")),
     params:
         job=wiring.job(layout.shared("train")),
+    threads: wiring.threads(layout.shared("train"))
     log:
         layout.log("train"),
     conda:
         layout.ENVIRONMENT
     shell:
-        wiring.command
+        # glibc would map and unmap large tensors in every step, which can double its time.
+        "export MALLOC_MMAP_THRESHOLD_=67108864 MALLOC_TRIM_THRESHOLD_=1073741824; " + wiring.command

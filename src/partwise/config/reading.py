@@ -15,12 +15,25 @@ from pydantic import TypeAdapter, ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from partwise.config.schema import PAPER_PRESET, Config, Dataset, OutputBasis, Settings, key_of
+from partwise.config.schema import (
+    DEEPONET_PRESET,
+    PAPER_PRESET,
+    Config,
+    Dataset,
+    OutputBasis,
+    Sampling,
+    Settings,
+    key_of,
+)
 from partwise.data.labels import text
 from partwise.errors import PartwiseError, listing, suggestion
 from partwise.generators.problems import PROBLEMS
 
 _SETTINGS = [field.name for field in dataclasses.fields(Settings)]
+_OF_ONE_KIND = {
+    "deeponet": {"network", *(field.name for field in dataclasses.fields(Sampling))},
+    "kl-dnn": {"output_basis", *(f"training.{k}" for k in ("taper", "loss", "whiten", "members"))},
+}
 _LISTS = {"files", "exclude"}
 _LABELS = {"test", "exclude"}
 _NAMED = {"inputs", "outputs"}
@@ -195,7 +208,11 @@ def _model(name: str, raw: dict[str, Any], datasets: dict[str, Any]) -> dict[str
     if raw.get("groups") and not dataset.get("group_by"):
         raise PartwiseError(f"{place}.groups needs datasets.{chosen}.group_by.")
 
-    preset = PAPER_PRESET if raw.get("preset") else {}
+    deeponet = raw.get("kind") == "deeponet"
+    for where, own in [("", raw), *((f".groups.{k}", v) for k, v in raw.get("groups", {}).items())]:
+        _check_kind(place + where, own, "kl-dnn" if deeponet else "deeponet")
+
+    preset = (DEEPONET_PRESET if deeponet else PAPER_PRESET) if raw.get("preset") else {}
     outputs = dict.fromkeys(dataset["outputs"], preset.get("output_basis", {}))
     base = _merged(preset | {"output_basis": outputs}, {k: raw[k] for k in _SETTINGS if k in raw})
     groups = {label: _merged(base, own) for label, own in raw.get("groups", {}).items()}
@@ -203,6 +220,13 @@ def _model(name: str, raw: dict[str, Any], datasets: dict[str, Any]) -> dict[str
     for label, settings in groups.items():
         _check_variables(f"{place}.groups.{label}", settings, dataset)
     return {**raw, **base, "dataset": chosen, "groups": groups}
+
+
+def _check_kind(place: str, settings: dict[str, Any], other: str) -> None:
+    """Refuse the keys of the `other` kind of model, which would be ignored."""
+    keys = {*settings, *(f"training.{key}" for key in settings.get("training", {}))}
+    if foreign := sorted(keys & _OF_ONE_KIND[other]):
+        raise PartwiseError(f"{place}.{foreign[0]} needs kind: {other}.\nSet that, or remove it.")
 
 
 def _check_variables(place: str, settings: dict[str, Any], dataset: dict[str, Any]) -> None:

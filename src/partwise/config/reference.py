@@ -27,11 +27,14 @@ _SECTIONS: dict[str, Any] = {
     "`models.NAME`": schema.Model,
     "`models.NAME.input_basis`": schema.InputBasis,
     "`models.NAME.output_basis.OUTPUT`": schema.OutputBasis,
+    "`models.NAME.network`": schema.Network,
     "`models.NAME.training`": schema.Training,
 }
+_KINDS = {"KL-DNN": schema.PAPER_PRESET, "DeepONet": schema.DEEPONET_PRESET}
 _PRESETS = {
     schema.InputBasis: "input_basis",
     schema.OutputBasis: "output_basis",
+    schema.Network: "network",
     schema.Training: "training",
 }
 
@@ -41,8 +44,9 @@ def refreshed(text: str) -> str:
     lines = [text.partition(MARKER)[0] + MARKER]
     for title, section in _SECTIONS.items():
         meanings = _meanings(section)
-        preset = schema.PAPER_PRESET.get(_PRESETS.get(section, ""))
-        header = ["Key", "Default", *(["`preset: paper`"] if preset else []), "Meaning"]
+        name = _PRESETS.get(section, "")
+        presets = {f"`paper` {kind}": own[name] for kind, own in _KINDS.items() if name in own}
+        header = ["Key", "Default", *presets, "Meaning"]
         lines += ["", f"## {title}", "", _row(header), _row(["---"] * len(header))]
         for field in dataclasses.fields(section):
             key = schema.key_of(field.name)
@@ -53,7 +57,7 @@ def refreshed(text: str) -> str:
             )
             meaning = meanings[field.name]
             meaning += f" One of {', '.join(map(_value, choices))}." if choices else ""
-            own = [_value(preset.get(key))] if preset else []
+            own = [_value(preset.get(key)) for preset in presets.values()]
             lines.append(_row([f"`{key}`", _value(field.default), *own, meaning]))
     return "\n".join(lines) + "\n"
 

@@ -152,58 +152,100 @@ class OutputBasis(Basis):
 @dataclass(frozen=True)
 class Training(Section):
     epochs: Count | None = None
-    """Passes over the training runs. Default: from their number, and by cross-validation."""
+    """Passes over the training runs. Default: from their number, and by validation."""
     batch_size: Count = 128
     """Runs in each step of the optimiser."""
-    learning_rate: Annotated[float, Gt(0)] = 0.01
-    """Adam's step size, at its peak."""
+    learning_rate: Annotated[float, Gt(0)] | None = None
+    """Adam's step size, at its peak. Default: 0.01, and 0.005 for a DeepONet."""
     schedule: Literal["cosine", "constant"] = "cosine"
     """How the step size changes."""
     width: Annotated[int, Ge(1), Le(4096)] | None = None
-    """Units in the middle one of the three hidden layers. Default: by cross-validation."""
+    """Units in a hidden layer. Default: by cross-validation, and 128 for a DeepONet."""
     taper: bool = False
-    """Make the outer hidden layers halfway between `width` and the input or output."""
-    activation: Literal["silu", "tanh"] = "silu"
+    """KL-DNN: make the outer hidden layers halfway between `width` and the input or output."""
+    activation: Literal["silu", "tanh", "relu"] = "silu"
     """The hidden layers' nonlinearity."""
     weight_decay: Annotated[float, Ge(0)] | None = None
-    """The penalty on the network's parameters (Eq 7). Default: by cross-validation."""
+    """The penalty on the parameters. Default: from held-out training runs."""
     loss: Literal["eigenvalue", "plain"] = "eigenvalue"
-    """Weigh each coefficient by its eigenvalue (Eq 7), or all alike."""
+    """KL-DNN: weigh each coefficient by its eigenvalue (Eq 7), or all alike."""
     whiten: bool = False
-    """Give each input coefficient unit variance, instead of that of its mode."""
+    """KL-DNN: give each input coefficient unit variance, instead of that of its mode."""
     linear: bool = True
-    """Add a ridge regression, and train the network on what it leaves."""
+    """Add a linear map beside the network, or beside a DeepONet's branch."""
     members: Annotated[int, Ge(1), Le(100)] = 4
-    """Networks from different seeds whose predictions are averaged."""
+    """KL-DNN: networks from different seeds whose predictions are averaged."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """`auto` trains on a GPU when there is one."""
 
 
+@stored
 @dataclass(frozen=True)
-class Settings(Section):
+class Network(Section):
+    branch: Literal["kle", "dense", "convolutional", "auto"] = "kle"
+    """Read the inputs' KLE coefficients, or their values. `auto` goes by their shapes."""
+    merge: Literal["sum", "product"] = "sum"
+    """Add the inputs' branches after their first layer, or multiply their outputs."""
+    depth: Annotated[int, Ge(1), Le(32)] | None = None
+    """Hidden layers in the branch, and in a trunk without blocks. Default: 3."""
+    latent: Annotated[int, Ge(1), Le(4096)] | None = None
+    """The outputs of the branch and of the trunk (p in Eq 4). Default: 64."""
+    residual_blocks: Annotated[int, Ge(0), Le(32)] | None = None
+    """Make the trunk a ResNet with this many blocks of two layers. Default: 0."""
+    fourier: Annotated[int, Ge(0), Le(256)] = 8
+    """The most frequencies that the trunk reads along each axis."""
+    normalize: bool = True
+    """Take out the training runs' mean and spread at each point."""
+    validate: bool = True
+    """Hold out some training runs, to choose the stopping epoch and refit the last layer."""
+
+
+@stored
+@dataclass(frozen=True)
+class Sampling(Section):
+    points: Count | Literal["all"] | None = None
+    """DeepONet: the output's points for each run in each step of training, or `all`."""
+    per_step: bool | None = None
+    """DeepONet: take `points` points in each time step."""
+    sampling: Literal["random", "shared", "uniform"] | None = None
+    """DeepONet: `random`, `shared` by a batch (the default without `points`), or `uniform`."""
+    share_trunk: bool = True
+    """DeepONet: `false` evaluates the trunk for each run, as the paper does. Only time differs."""
+
+
+@dataclass(frozen=True)
+class Settings(Sampling):
     input_basis: InputBasis = InputBasis()
     """The inputs' KLE."""
     output_basis: dict[str, OutputBasis] = field(default_factory=dict)
-    """Each output's KLE, by the output's name."""
+    """KL-DNN: each output's KLE, by the output's name."""
+    network: Network = Network()
+    """DeepONet: its branch and trunk."""
     training: Training = Training()
-    """The network between the latent spaces."""
+    """The layers and the optimiser."""
 
 
 @dataclass(frozen=True)
 class Model(Settings):
     dataset: str = ""
     """The data set to learn. Needed when there are several."""
-    kind: Literal["auto", "kl-dnn"] = "auto"
-    """Both are KL-DNN, with what is left open chosen by cross-validation."""
+    kind: Literal["auto", "kl-dnn", "deeponet"] = "auto"
+    """`auto` is KL-DNN, with what is left open chosen by cross-validation."""
     preset: Literal["paper"] | None = None
     """`paper` starts from the authors' recipe instead of the defaults here."""
     train_runs: Annotated[int, Ge(3)] | None = None
     """Train on only this many runs. Smaller sets lie within larger ones."""
+    repeats: Annotated[int, Ge(1), Le(100)] = 1
+    """Seeds to train side by side. Errors are of single seeds; a prediction averages them."""
     groups: dict[str, Settings] = field(default_factory=dict)
-    """Other `input_basis`, `output_basis` or `training` keys for a value of `group_by`."""
+    """For a value of `group_by`, other settings of the keys from `points` to `training`."""
 
     def of_group(self, label: str) -> Settings:
         return self.groups.get(label, self)
+
+    @property
+    def needs_input_kle(self) -> bool:
+        return any(s.network.branch in ("kle", "auto") for s in (self, *self.groups.values()))
 
     @property
     def weights(self) -> tuple[str, ...]:
@@ -244,4 +286,17 @@ PAPER_PRESET: dict[str, dict[str, Any]] = {
         "linear": False,
         "members": 1,
     },
+}
+
+# What the DeepONet paper's three recipes share. `deeponet.recipe` has what goes by the shape.
+DEEPONET_PRESET: dict[str, dict[str, Any]] = {
+    "input_basis": {"focus": False},
+    "network": {
+        "branch": "auto",
+        "merge": "product",
+        "fourier": 0,
+        "normalize": False,
+        "validate": False,
+    },
+    "training": {"batch_size": 256, "schedule": "constant", "activation": "relu", "linear": False},
 }

@@ -29,14 +29,14 @@ class Coordinate:
         if {ours.dtype.kind, theirs.dtype.kind} - set("biuf"):
             return np.array_equal(ours, theirs)
         try:
-            ours, theirs = self._converted(ours, other), theirs.astype(float)
+            ours, theirs = self.converted(ours, other), theirs.astype(float)
         except ValueError:
             return False
         rtol = 1e-7 if np.float32 in (self.values.dtype, other.values.dtype) else 0
         spread = np.ptp(theirs[np.isfinite(theirs)]) if np.isfinite(theirs).any() else 0
         return np.allclose(ours, theirs, rtol, 1e-6 * spread, equal_nan=True)
 
-    def _converted(self, values: np.ndarray, other: Coordinate) -> np.ndarray:
+    def converted(self, values: np.ndarray, other: Coordinate) -> np.ndarray:
         """The values in the other coordinate's units. Only dates can be converted."""
         ours, theirs = (str(c.attrs.get("units", "")) for c in (self, other))
         if not ours or not theirs or ours.lower().rstrip("s") == theirs.lower().rstrip("s"):

@@ -29,7 +29,7 @@ class Errors:
     mean_squared: PerStep
     """The squared error of predicting the training mean."""
     truncation_squared: PerStep
-    """The squared error of the run's own projection on the basis."""
+    """The squared error of the run's own projection on the modes, or NaN without modes."""
     total: PerStep
     total_squared: PerStep
     """Of the true values themselves."""
@@ -52,7 +52,7 @@ def measure_errors(
     runs: np.ndarray,
     model: OutputModel,
     predicted: Annotated[np.ndarray, "run latent"],
-    projected: Annotated[np.ndarray, "run latent"],
+    projected: Annotated[np.ndarray, "run latent"] | None = None,
 ) -> Errors:
     """Compare the runs with the fields of their predicted and of their own coefficients."""
     grid, basis = field.grid, model.basis
@@ -60,7 +60,7 @@ def measure_errors(
     sums = np.zeros((8, len(runs), grid.steps))
     steps = field.steps(runs, range(grid.steps))
     for step, read in progress(steps, f"evaluating {field.name}", grid.steps):
-        scores = basis.scores(predicted, step), basis.scores(projected, step)
+        scores = [basis.scores(own, step) for own in (predicted, projected) if own is not None]
         sums[:, :, step] = _combined(
             list(in_order(partial(_tile, model, step, read, scores), windows))
         )
@@ -71,18 +71,18 @@ def _tile(
     model: OutputModel,
     step: int,
     read: StepReader,
-    scores: tuple[np.ndarray, np.ndarray],
+    scores: list[np.ndarray],
     window: Window,
 ) -> Annotated[np.ndarray, "sum run"]:
-    block, truth = model.basis.block(step), read(window)
-    patch, parts = block.patch(step, window), [np.zeros((8, len(truth)))]
+    truth = read(window)
+    patch, parts = model.basis.patch(step, window), [np.zeros((8, len(truth)))]
     for cells in pieces(truth.shape[1], max(CACHE_VALUES // 4 // len(truth), 256)):
         some, values = patch[cells], truth[:, cells]
         if (inactive := np.isnan(some.mean)).any():
             some, values = some[~inactive], values.compress(~inactive, axis=1)
         if values.size:
             parts.append(_sums(model, some, values, *scores))
-    block.release()
+    model.basis.block(step).release()
     return _combined(parts)
 
 
@@ -91,7 +91,7 @@ def _sums(
     patch: Patch,
     truth: np.ndarray,
     predicted: np.ndarray,
-    projected: np.ndarray,
+    projected: np.ndarray | None = None,
 ) -> Annotated[np.ndarray, "sum run"]:
     """The fields of `Errors`, in its order."""
     cells = truth.shape[1]
@@ -101,8 +101,10 @@ def _sums(
     error -= truth
     np.abs(error, out=error)
     anomaly = truth - patch.mean
-    truncation = patch.anomalies(projected)
-    truncation -= anomaly
+    truncation = np.full((len(truth), 1), np.nan)
+    if projected is not None:
+        truncation = patch.anomalies(projected)
+        truncation -= anomaly
     level = patch.mean[0].astype(truth.dtype)  # sums about a near value lose nothing in float32
     shifted = truth - level
     total, squared = (shifted @ ones).astype(float), np.vecdot(shifted, shifted)

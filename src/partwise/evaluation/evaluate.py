@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from partwise.data.ensemble import Index
 from partwise.data.grid import Grid
 from partwise.evaluation.errors import Errors, measure_errors
-from partwise.evaluation.metrics import metrics
+from partwise.evaluation.metrics import over_repeats
 from partwise.evaluation.sections import Section, cut_sections
 from partwise.latent.dataset import Latent
 from partwise.storage import stored
-from partwise.surrogate.model import Surrogate
+from partwise.surrogate.model import GroupModel, Surrogate
+from partwise.training.history import History
 
 
 @stored
@@ -28,18 +30,28 @@ class Spectrum:
 
 @stored
 @dataclass(frozen=True)
+class Expansions:
+    """What KL-DNN kept of the inputs and of one output."""
+
+    inputs: dict[str, Spectrum]
+    """By the variables in each KLE."""
+    output: Spectrum
+    in_time: Spectrum
+    full: bool
+    box: tuple[slice, ...]
+
+
+@stored
+@dataclass(frozen=True)
 class GroupSummary:
     """One output in one group: what was kept and chosen, and one test run in pictures."""
 
     where: str
     train: int
     test: tuple[str, ...]
-    input_spectra: tuple[Spectrum, ...]
-    spectrum: Spectrum
-    time_spectrum: Spectrum
-    full: bool
-    box: tuple[slice, ...]
-    settings: dict[str, float]
+    expansions: Expansions | None
+    settings: dict[str, Any]
+    history: History | None
     shown: str
     sections: tuple[Section, ...]
 
@@ -48,74 +60,95 @@ class GroupSummary:
 @dataclass(frozen=True)
 class OutputEvaluation:
     grid: Grid
-    errors: Errors
-    """Of the groups' test runs, one group after another."""
+    repeats: tuple[Errors, ...]
+    """Each seed's, of the groups' test runs, one group after another."""
     groups: tuple[GroupSummary, ...]
+
+    @property
+    def errors(self) -> Errors:
+        """Those of the first seed, which the pictures show."""
+        return self.repeats[0]
 
 
 @stored
 @dataclass(frozen=True)
 class Evaluation:
     sample_dim: str
-    input_kles: tuple[tuple[str, ...], ...]
-    """For each group, the variables in each input KLE."""
     outputs: dict[str, OutputEvaluation]
 
     @property
-    def metrics(self) -> dict[str, dict[str, float | None]]:
-        return {name: metrics(output.errors) for name, output in self.outputs.items()}
+    def metrics(self) -> dict[str, dict[str, Any]]:
+        return {name: over_repeats(output.repeats) for name, output in self.outputs.items()}
 
 
 def evaluate(
     index: Index, surrogate: Surrogate, latents: Mapping[str, Mapping[str, Latent]]
 ) -> Evaluation:
-    """Predict the test runs from their inputs, as a user would. `latents` is by output, group."""
+    """Predict the test runs from their inputs, as a user would.
+
+    `latents` is by output and group, and empty for a DeepONet.
+    """
     ensemble = index.ensemble
-    errors: dict[str, list[Errors]] = {name: [] for name in ensemble.outputs}
-    summaries: dict[str, list[GroupSummary]] = {name: [] for name in ensemble.outputs}
-    input_kles = []
+    found: dict[str, list[tuple[list[Errors], GroupSummary]]] = {n: [] for n in ensemble.outputs}
     for label, group in index.groups.items():
-        parts, test = surrogate.groups[label], group.test
-        predicted = parts.coefficients(ensemble, test) if len(test) else {}
-        fields = parts.encoder.fields
-        kles = range(len(parts.encoder.scores))
-        input_kles.append(tuple(", ".join(n for n in fields if fields[n].kle == k) for k in kles))
-        for name, field in ensemble.outputs.items():
-            latent, model = latents[name][label], parts.outputs[name]
-            found, shown = Errors(*np.zeros((8, 0, field.grid.steps))), ""
-            sections: tuple[Section, ...] = ()
-            if len(test):
-                projected = latent.coefficients[len(group.train) :]
-                found = measure_errors(field, test, model, predicted[name], projected)
-                typical = np.argsort(found.squared.sum(axis=1))[len(test) // 2]
-                step = int(found.mean_squared[typical].argmax())
-                shown = ensemble.describe(test[typical])
-                sections = cut_sections(field, test[typical], model, predicted[name][typical], step)
-            errors[name].append(found)
-            output = latent.output
-            in_time = output.eigenvalues.sum(axis=0)
-            summary = GroupSummary(
-                where=index.where(label),
-                train=len(group.train),
-                test=tuple(ensemble.labels[run] for run in test),
-                input_spectra=tuple(
-                    _spectrum(scores.var(axis=0), rank)
-                    for scores, rank in zip(latent.inputs, latent.input_ranks, strict=True)
-                ),
-                spectrum=_spectrum(output.spectrum, model.basis.modes, output.variance),
-                time_spectrum=_spectrum(in_time, len(in_time), output.variance),
-                full=output.full,
-                box=output.box,
-                settings=model.map.settings,
-                shown=shown,
-                sections=sections,
-            )
-            summaries[name].append(summary)
-    outputs = {
-        name: OutputEvaluation(field.grid, Errors.joined(errors[name]), tuple(summaries[name]))
-        for name, field in ensemble.outputs.items()
-    }
-    return Evaluation(ensemble.sample_dim, tuple(input_kles), outputs)
+        parts = surrogate.groups[label]
+        encoded = parts.encoder.encode(ensemble, group.test) if len(group.test) else []
+        for name, own in found.items():
+            latent = latents[name][label] if latents else None
+            own.append(_of_group(index, label, name, parts, encoded, latent))
+    outputs = {}
+    for name, own in found.items():
+        errors, summaries = zip(*own, strict=True)
+        repeats = tuple(Errors.joined(list(groups)) for groups in zip(*errors, strict=True))
+        outputs[name] = OutputEvaluation(ensemble.outputs[name].grid, repeats, summaries)
+    return Evaluation(ensemble.sample_dim, outputs)
+
+
+def _of_group(
+    index: Index,
+    label: str,
+    name: str,
+    parts: GroupModel,
+    encoded: list[np.ndarray],
+    latent: Latent | None,
+) -> tuple[list[Errors], GroupSummary]:
+    ensemble, group, model = index.ensemble, index.groups[label], parts.outputs[name]
+    field, test, repeats = ensemble.outputs[name], group.test, model.repeats
+    errors, shown = [Errors(*np.zeros((8, 0, field.grid.steps)))] * len(repeats), ""
+    sections: tuple[Section, ...] = ()
+    if len(test):
+        projected = latent.coefficients[len(group.train) :] if latent else None
+        predicted = [own.map(encoded) for own in repeats]
+        errors = [
+            measure_errors(field, test, own, coefficients, projected)
+            for own, coefficients in zip(repeats, predicted, strict=True)
+        ]
+        typical = np.argsort(errors[0].squared.sum(axis=1))[len(test) // 2]
+        step = int(errors[0].mean_squared[typical].argmax())
+        shown = ensemble.describe(test[typical])
+        sections = cut_sections(field, test[typical], repeats[0], predicted[0][typical], step)
+    return errors, GroupSummary(
+        where=index.where(label),
+        train=len(group.train),
+        test=tuple(ensemble.labels[run] for run in test),
+        expansions=_expansions(latent, parts.encoder.names) if latent else None,
+        settings=model.map.settings,
+        history=model.map.history,
+        shown=shown,
+        sections=sections,
+    )
+
+
+def _expansions(latent: Latent, names: tuple[str, ...]) -> Expansions:
+    output, in_time = latent.output, latent.output.eigenvalues.sum(axis=0)
+    inputs = zip(names, latent.inputs, latent.input_ranks, strict=True)
+    return Expansions(
+        inputs={name: _spectrum(scores.var(axis=0), rank) for name, scores, rank in inputs},
+        output=_spectrum(output.spectrum, len(output.temporal), output.variance),
+        in_time=_spectrum(in_time, len(in_time), output.variance),
+        full=output.full,
+        box=output.box,
+    )
 
 
 def _spectrum(eigenvalues: np.ndarray, kept: int, variance: float | None = None) -> Spectrum:

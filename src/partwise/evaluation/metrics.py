@@ -2,11 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 from partwise.evaluation.errors import Errors
 
 METRICS = ("rmse", "mae", "mse", "r2", "relative_l2", "mean_rmse", "truncation_rmse")
+
+
+def over_repeats(repeats: Sequence[Errors]) -> dict[str, Any]:
+    """The means of the seeds' metrics and, of several, their standard deviations and their own."""
+    each = [metrics(errors) for errors in repeats]
+    if len(each) == 1:
+        return each[0]
+    found = {name: [v for own in each if (v := own[name]) is not None] for name in METRICS}
+    means = {name: float(np.mean(own)) if own else None for name, own in found.items()}
+    spreads = {
+        f"{name}_std": float(np.std(found[name], ddof=1)) if found[name] else None
+        for name in METRICS[:5]
+    }
+    return {**means, **spreads, "repeats": each}
 
 
 def metrics(errors: Errors) -> dict[str, float | None]:
@@ -28,6 +45,6 @@ def metrics(errors: Errors) -> dict[str, float | None]:
         np.sqrt(errors.per_run(errors.truncation_squared)),
     )
     return {
-        name: float(values.mean()) if len(values) else None
+        name: float(values.mean()) if len(values) and not np.isnan(values).all() else None
         for name, values in zip(METRICS, per_run, strict=True)
     }

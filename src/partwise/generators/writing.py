@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import netCDF4
 import numpy as np
@@ -48,7 +49,7 @@ def _define(file: netCDF4.Dataset, samples: Samples) -> None:
             if dim not in file.dimensions:
                 file.createDimension(dim, size)
         # A first sample's 0 or True must not make integers of the others' values.
-        dtype = {"f": values.dtype, "U": str}.get(values.dtype.kind, np.float64)
+        dtype: Any = {"f": values.dtype, "U": str}.get(values.dtype.kind, np.float64)
         file.createVariable(name, dtype, ("sample", *dims)).setncatts(attrs)
 
 

@@ -6,9 +6,19 @@ import logging
 
 import numpy as np
 
+from partwise.config.schema import InputBasis
+from partwise.kle.expansions import InputKLE
 from partwise.kle.spectrum import modes_for_tolerance
 
 logger = logging.getLogger("partwise")
+
+
+def input_rank(kle: InputKLE, basis: InputBasis, where: str) -> int | None:
+    """`fixed_rank` for an input KLE. `where` names the group in notices."""
+    if kle.scores.shape[1] == 1:
+        return 1
+    what = ", ".join(kle.names) + where
+    return fixed_rank(what, kle.eigenvalues, kle.variance, basis.modes, basis.rtol, kle.complete)
 
 
 def fixed_rank(

@@ -17,7 +17,7 @@ from partwise.config.schema import InputBasis
 from partwise.data.ensemble import Group
 from partwise.data.tiles import size_of
 from partwise.kle.expansions import InputKLE, OutputKLE
-from partwise.kle.ranks import fixed_rank
+from partwise.kle.ranks import input_rank
 from partwise.kle.spectrum import eigenpairs, principal_axes
 from partwise.latent.dataset import Fold, Latent
 from partwise.latent.ridge import PENALTIES, held_out_errors
@@ -43,19 +43,7 @@ def assemble_latent(
     where: str, group: Group, inputs: Sequence[InputKLE], basis: InputBasis, output: OutputKLE
 ) -> Latent:
     """The reduced data set, with every rank fixed. `where` names the group in notices."""
-    fixed = [
-        1
-        if kle.scores.shape[1] == 1
-        else fixed_rank(
-            ", ".join(kle.names) + where,
-            kle.eigenvalues,
-            kle.variance,
-            basis.modes,
-            basis.rtol,
-            kle.complete,
-        )
-        for kle in inputs
-    ]
+    fixed = [input_rank(kle, basis, where) for kle in inputs]
     largest = tuple(rank or kle.scores.shape[1] for rank, kle in zip(fixed, inputs, strict=True))
     scores = tuple(kle.scores[: len(group.train)] for kle in inputs)
     latent = Latent(scores, largest, basis.regularization, output, group.folds)

@@ -10,7 +10,7 @@ import numpy as np
 
 from partwise.config.schema import Training
 from partwise.latent.networks import Task, train_stack
-from partwise.surrogate.network import network_outputs
+from partwise.surrogate.layers import NUMPY, dense
 
 _PENALTIES = (1e-4, 0.05, 1.0)  # on the sum over runs, as in Eq 7
 _WORTH_KEEPING = 0.99  # a network that leaves more than this of its task has only been lucky
@@ -53,8 +53,9 @@ def choose_network(task: Task, settings: Training, rng: np.random.Generator) -> 
     def attempt(width: int, epochs: int, decays: Sequence[float]) -> Choice:
         """Try these decays as one stack, and return the best choice so far."""
         stack = task.of_folds(folds * len(decays))
-        parameters = train_stack(stack, np.repeat(decays, len(folds)), width, epochs, settings, rng)
-        outputs = network_outputs(parameters, settings.activation, stack.features)
+        each = np.repeat(decays, len(folds))
+        parameters, _ = train_stack(stack, each, width, epochs, settings, rng)
+        outputs = dense(NUMPY, parameters, settings.activation, stack.features)
         for decay, found in zip(decays, np.split(outputs, len(decays)), strict=True):
             guess = np.nan_to_num(found[task.held[1:]], posinf=0, neginf=0)
             fit, size = (((guess * other) @ task.loss_weights).sum() for other in (truth, guess))

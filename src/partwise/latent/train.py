@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
 
 from partwise.config.schema import Training
-from partwise.errors import PartwiseError
 from partwise.kle.spectrum import principal_axes, reciprocal
 from partwise.latent.dataset import Fold, Latent
 from partwise.latent.networks import Task, train_stack
 from partwise.latent.ridge import PENALTIES, Ridge, held_out_errors
 from partwise.latent.search import choose_network
 from partwise.surrogate.network import LatentMap
+from partwise.training.loop import check_finite
 
 _NETWORK_OUTPUTS = 128  # the most; the linear term has no such limit
 
 
-def train_map(latent: Latent, settings: Training, seed: int) -> LatentMap:
+def train_map(latent: Latent, settings: Training, seed: int, repeats: int = 1) -> LatentMap:
     """The map from input scores to output coefficients. Test runs play no part."""
     rng, runs = np.random.default_rng(seed), len(latent.targets)
     validated = settings.linear or None in (settings.width, settings.weight_decay, settings.epochs)
@@ -36,7 +37,14 @@ def train_map(latent: Latent, settings: Training, seed: int) -> LatentMap:
         penalty, linear, residuals = _linear_term(folds, features, targets)
     chosen: dict[str, float] = {} if penalty is None else {"ridge_penalty": penalty}
     plain = LatentMap(
-        latent.input_ranks, scales, linear * unweigh, (), settings.activation, linear[:0], chosen
+        latent.input_ranks,
+        scales,
+        linear * unweigh,
+        (),
+        settings.activation,
+        linear[:0],
+        chosen,
+        repeats,
     )
     if not residuals[0].any():
         return plain
@@ -56,11 +64,11 @@ def train_map(latent: Latent, settings: Training, seed: int) -> LatentMap:
     if not choice.gain:
         return plain
 
-    decays = np.full(settings.members, choice.weight_decay)
-    members = task.of_folds([0] * settings.members)
-    parameters = train_stack(members, decays, choice.width, choice.epochs, settings, rng)
-    if not all(np.isfinite(parameter).all() for parameter in parameters):
-        raise PartwiseError("Training diverged.\nLower training.learning_rate.")
+    decays = np.full(repeats * settings.members, choice.weight_decay)
+    members = task.of_folds([0] * len(decays))
+    parameters, history = train_stack(members, decays, choice.width, choice.epochs, settings, rng)
+    check_finite(parameters, history)
+    by_repeat = history.losses["training"].reshape(-1, repeats, settings.members).mean(axis=2)
     parameters[0] = parameters[0] * np.float32(boost)
     return LatentMap(
         ranks=latent.input_ranks,
@@ -70,6 +78,8 @@ def train_map(latent: Latent, settings: Training, seed: int) -> LatentMap:
         activation=settings.activation,
         rotation=choice.gain * (axes * spread).T * unweigh,
         settings=chosen | vars(choice),
+        repeats=repeats,
+        history=replace(history, losses={"training": by_repeat}),
     )
 
 

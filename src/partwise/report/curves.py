@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,25 +11,27 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
-from partwise.evaluation.evaluate import Evaluation, OutputEvaluation, Spectrum
+from partwise.evaluation.evaluate import Expansions, OutputEvaluation, Spectrum
 from partwise.kle.spectrum import reciprocal
-from partwise.report.style import BLUE, COLOURS, GREEN, GREY, WIDTH, axis_of, with_units
+from partwise.report.style import BLUE, COLOURS, GREEN, GREY, ORANGE, WIDTH, axis_of, with_units
+from partwise.training.history import History
 
+_LOSS_COLOURS = {"training": GREY, "validation": ORANGE, "test": BLUE}
+_LINES = ("-", "--", ":", "-.")
 _NAMED_RUNS = 20
 _LOG_ABOVE = 30  # the mean's error over the model's, past which a linear axis shows nothing
 
 
-def spectra(name: str, evaluation: Evaluation) -> Figure:
+def spectra(name: str, groups: Mapping[str, Expansions]) -> Figure:
     """The variance in each mode: of the inputs, of the output, and of its modes in time."""
-    groups = evaluation.outputs[name].groups
     panels: dict[str, list[tuple[str, Spectrum]]] = {"Input KLE": [], f"Modes of {name}": []}
-    for group, kles in zip(groups, evaluation.input_kles, strict=True):
-        for label, spectrum in zip(kles, group.input_spectra, strict=True):
+    for where, group in groups.items():
+        for label, spectrum in group.inputs.items():
             if len(spectrum.shares) > 1:
-                panels["Input KLE"].append((label + group.where, spectrum))
-        panels[f"Modes of {name}"].append((name + group.where, group.spectrum))
-        if group.time_spectrum.kept > 1:
-            curve = (name + group.where, group.time_spectrum)
+                panels["Input KLE"].append((label + where, spectrum))
+        panels[f"Modes of {name}"].append((name + where, group.output))
+        if group.in_time.kept > 1:
+            curve = (name + where, group.in_time)
             panels.setdefault("Temporal modes that were kept", []).append(curve)
 
     figure, axes = _row(
@@ -65,6 +68,7 @@ def errors(output: OutputEvaluation, sample_dim: str) -> Figure:
     labels = [label for group in output.groups for label in group.test]
     few, rmse = len(labels) <= _NAMED_RUNS, with_units("RMSE", grid.units)
     order = np.arange(len(labels)) if few else np.argsort(found.per_run(found.squared))
+    curves = [curve for curve in curves if not np.isnan(curve[1]).any()]
     for label, sums, colour, marker, _ in curves:
         values = np.sqrt(found.per_run(sums))[order]
         axes[0].plot(
@@ -109,6 +113,29 @@ def errors(output: OutputEvaluation, sample_dim: str) -> Figure:
     ]
     figure.subplots_adjust(top=0.84)
     figure.legend(handles=handles, loc="upper center", ncols=len(handles))
+    return figure
+
+
+def losses(histories: Mapping[str, History], label: str) -> Figure:
+    """Each loss against epochs and seconds: the mean over seeds, in a band from least to most."""
+    figure, axes = _row(2)
+    for number, (where, history) in enumerate(histories.items()):
+        for name, values in history.losses.items():
+            line, colour = _LINES[number % len(_LINES)], _LOSS_COLOURS[name]
+            for ax, x in zip(axes, (history.epochs, history.seconds), strict=True):
+                style = line if len(x) > 1 else "o"
+                ax.plot(x, values.mean(axis=1), style, color=colour, label=name + where)
+                ax.fill_between(
+                    x, values.min(axis=1), values.max(axis=1), color=colour, alpha=0.2, linewidth=0
+                )
+    for ax, unit in zip(axes, ("epoch", "seconds of training"), strict=True):
+        ax.set(xlabel=unit, ylabel=label)
+        ax.set_xlim(left=0)
+        if any(history.losses["training"].any() for history in histories.values()):
+            _logarithmic(ax)
+    figure.subplots_adjust(top=0.88)
+    handles, labels = axes[0].get_legend_handles_labels()
+    figure.legend(handles, labels, loc="upper center", ncols=min(len(labels), 6))
     return figure
 
 

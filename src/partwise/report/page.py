@@ -11,7 +11,7 @@ import jinja2
 
 from partwise.evaluation.evaluate import Evaluation
 from partwise.report import curves, fields
-from partwise.report.style import data_uri, style
+from partwise.report.style import data_uri, style, with_units
 
 _PICTURED_GROUPS = 4
 
@@ -36,10 +36,16 @@ def _figures(name: str, evaluation: Evaluation) -> dict[str, Any]:
     output = evaluation.outputs[name]
     pictured = [group for group in output.groups if group.sections][:_PICTURED_GROUPS]
     tested = len(output.errors.cells) > 0
+    expansions = {group.where: group.expansions for group in output.groups if group.expansions}
+    histories = {g.where: g.history for g in output.groups[:_PICTURED_GROUPS] if g.history}
+    units = output.grid.units
+    squared = "" if units in ("", "1") else f"{units}²" if units.isalpha() else f"({units})²"
+    loss = "share of the variance left" if expansions else with_units("MSE", squared)
     return {
+        "losses": data_uri(curves.losses(histories, loss)) if histories else None,
         "errors": data_uri(curves.errors(output, evaluation.sample_dim)) if tested else None,
         "sections": [
             (g, data_uri(fields.sections(name, output.grid, g.sections))) for g in pictured
         ],
-        "spectra": data_uri(curves.spectra(name, evaluation)),
+        "spectra": data_uri(curves.spectra(name, expansions)) if expansions else None,
     }

@@ -8,17 +8,21 @@ from partwise.config.schema import Output
 from partwise.data.ensemble import Index
 from partwise.surrogate.encoder import Encoder
 from partwise.surrogate.model import GroupModel, OutputModel, Surrogate
+from partwise.surrogate.sensors import Sensors
 
 
 def run(
     index: Index,
     outputs: dict[str, Output],
-    encoders: dict[str, Encoder],
+    encoders: dict[str, Encoder | Sensors],
     parts: dict[str, Any],
     outdated: tuple[str, ...],
 ) -> Surrogate:
     def output_model(name: str, label: str) -> OutputModel:
         own, grid = parts[name], index.ensemble.outputs[name].grid
+        if "networks" in own:
+            branch, trunk = own["networks"][label]
+            return OutputModel(branch, trunk, outputs[name].bounds, grid.dtype)
         blocks = [block[label] for block in own["blocks"] if block]
         return OutputModel.of(own["latent"][label], own["map"][label], blocks, outputs[name], grid)
 

@@ -19,7 +19,7 @@ from partwise.workflow.job import Job, Result
 def main() -> int:
     """Run the job on standard input. Notices and errors go to the terminal and to its log."""
     data = json.load(sys.stdin)
-    step = import_module(f"partwise.steps.{data['rule']}")  # first, for the classes that it takes
+    step = import_module(f"partwise.steps.{data['step']}")  # first, for the classes that it takes
     job: Job = storage.decode(data)
     logger = logging.getLogger("partwise")
     logger.addHandler(logging.FileHandler(job.log, "w", encoding="utf-8"))

@@ -9,9 +9,9 @@ from partwise.workflow.job import ByGroup
 
 
 def run(
-    index: Index, latent: dict[str, Latent], settings: ByGroup[Training], seed: int
+    index: Index, latent: dict[str, Latent], settings: ByGroup[Training], repeats: int, seed: int
 ) -> dict[str, LatentMap]:
     return {
-        label: train_map(latent[label], own, seed)
+        label: train_map(latent[label], own, seed, repeats)
         for label, own in settings.resolved(index).items()
     }

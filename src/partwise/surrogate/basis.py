@@ -18,9 +18,11 @@ class Patch:
 
     mean: Annotated[np.ndarray, "cell"]
     modes: Annotated[np.ndarray, "mode cell"]
+    offset: float | None = None
+    """What the modes add to, if not the mean."""
 
     def __getitem__(self, cells: slice | np.ndarray) -> Patch:
-        return Patch(self.mean[cells], self.modes[:, cells])
+        return Patch(self.mean[cells], self.modes[:, cells], self.offset)
 
     def anomalies(
         self, scores: Annotated[np.ndarray, "run mode"]
@@ -58,11 +60,21 @@ class ModeBlock:
         release(self.modes)
 
 
+@dataclass(frozen=True)
+class Blocks:
+    blocks: tuple[ModeBlock, ...]
+
+    def block(self, step: int) -> ModeBlock:
+        return self.blocks[bisect_right([block.first_step for block in self.blocks], step) - 1]
+
+    def patch(self, step: int, window: Window) -> Patch:
+        return self.block(step).patch(step, window)
+
+
 @stored
 @dataclass(frozen=True)
-class ModalBasis:
+class ModalBasis(Blocks):
     temporal: Annotated[np.ndarray, "mode step time_mode"]
-    blocks: tuple[ModeBlock, ...]
     coefficients: Annotated[np.ndarray, "train latent"]
     """Those of the training runs."""
 
@@ -70,8 +82,9 @@ class ModalBasis:
     def modes(self) -> int:
         return len(self.temporal)
 
-    def block(self, step: int) -> ModeBlock:
-        return self.blocks[bisect_right([block.first_step for block in self.blocks], step) - 1]
+    def repeat(self, number: int) -> ModalBasis:
+        """All seeds share the modes."""
+        return self
 
     def scores(
         self, coefficients: Annotated[np.ndarray, "run latent"], step: int

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import numpy as np
 
@@ -55,6 +56,12 @@ class Encoder:
     scores: tuple[Annotated[np.ndarray, "train mode"], ...]
     """Those of the training runs, in each KLE."""
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The inputs in each KLE."""
+        kles = range(len(self.scores))
+        return tuple(", ".join(n for n, own in self.fields.items() if own.kle == k) for k in kles)
+
     def encode(
         self, ensemble: Ensemble, runs: np.ndarray
     ) -> list[Annotated[np.ndarray, "run mode"]]:
@@ -65,13 +72,20 @@ class Encoder:
             for _, read in field.steps(runs, range(1)):
                 scores[modes.kle] += sum(in_order(partial(modes.project, read), windows))
         if not all(np.isfinite(kle).all() for kle in scores):
-            faults = [
-                fault
-                for name, modes in self.fields.items()
-                for fault in find_faults(ensemble.inputs[name], runs, modes.active)
-            ]
-            raise PartwiseError(
-                f"{describe(ensemble, faults)}\n"
-                "Give a usable value in every cell that was active in the training runs."
-            )
+            refuse_faults(ensemble, runs, {name: own.active for name, own in self.fields.items()})
         return scores
+
+
+def refuse_faults(
+    ensemble: Ensemble, runs: np.ndarray, active: Mapping[str, Callable[[Window], np.ndarray]]
+) -> NoReturn:
+    """Name the bad values in the cells of these inputs that were active in training."""
+    faults = [
+        fault
+        for name, cells in active.items()
+        for fault in find_faults(ensemble.inputs[name], runs, cells)
+    ]
+    raise PartwiseError(
+        f"{describe(ensemble, faults)}\n"
+        "Give a usable value in every cell that was active in the training runs."
+    )

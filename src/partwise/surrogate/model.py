@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 
@@ -18,8 +18,11 @@ from partwise.data.tiles import Window, shape_of
 from partwise.errors import PartwiseError
 from partwise.latent.dataset import Latent
 from partwise.surrogate.basis import ModalBasis, ModeBlock, Patch
+from partwise.surrogate.branch import Branch
 from partwise.surrogate.encoder import Encoder
 from partwise.surrogate.network import LatentMap
+from partwise.surrogate.sensors import Sensors
+from partwise.surrogate.trunk import TrunkBasis
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -30,8 +33,8 @@ if TYPE_CHECKING:
 class OutputModel:
     """The parts that predict one output in one group."""
 
-    map: LatentMap
-    basis: ModalBasis
+    map: LatentMap | Branch
+    basis: ModalBasis | TrunkBasis
     bounds: tuple[float | None, float | None]
     dtype: str
 
@@ -45,13 +48,19 @@ class OutputModel:
         grid: Grid,
     ) -> OutputModel:
         """The separately trained parts, put together."""
-        basis = ModalBasis(latent.output.temporal, tuple(blocks), latent.targets)
+        basis = ModalBasis(tuple(blocks), latent.output.temporal, latent.targets)
         return cls(latent_map, basis, output.bounds, grid.dtype)
+
+    @property
+    def repeats(self) -> list[OutputModel]:
+        """The model of each seed. This one is their average."""
+        numbers = range(self.map.repeats)
+        return [replace(self, map=self.map.repeat(n), basis=self.basis.repeat(n)) for n in numbers]
 
     def values(self, patch: Patch, scores: np.ndarray) -> Annotated[np.ndarray, "run cell"]:
         """The prediction in a patch, as users get it: bounded, and in the data's own type."""
         values = patch.anomalies(scores).astype(patch.mean.dtype, copy=False)
-        values += patch.mean
+        values += patch.mean if patch.offset is None else 0 * patch.mean + patch.offset
         if self.bounds != (None, None):
             np.clip(values, *self.bounds, out=values)
         return values.astype(self.dtype, copy=False)
@@ -62,17 +71,17 @@ class OutputModel:
         """Some times and cells, reading only the stored values that they need."""
         out = np.empty((len(coefficients), *shape_of((steps, *window))), self.dtype)
         for place, step in enumerate(range(steps.start, steps.stop)):
-            block = self.basis.block(step)
-            values = self.values(block.patch(step, window), self.basis.scores(coefficients, step))
+            patch = self.basis.patch(step, window)
+            values = self.values(patch, self.basis.scores(coefficients, step))
             out[:, place] = values.reshape(len(out), *shape_of(window))
-            block.release()
+            self.basis.block(step).release()
         return out
 
 
 @storage.stored
 @dataclass(frozen=True)
 class GroupModel:
-    encoder: Encoder
+    encoder: Encoder | Sensors
     outputs: dict[str, OutputModel]
 
     def coefficients(self, ensemble: Ensemble, runs: np.ndarray) -> dict[str, np.ndarray]:
@@ -90,7 +99,7 @@ class Surrogate:
     """The names of the dimensions and variables, and how inputs are transformed."""
     grids: dict[str, Grid]
     groups: dict[str, GroupModel]
-    metrics: dict[str, dict[str, float | None]] = field(default_factory=dict)
+    metrics: dict[str, dict[str, Any]] = field(default_factory=dict)
     """The errors on the test runs, if `fit` was given any."""
 
     @classmethod
@@ -100,14 +109,15 @@ class Surrogate:
         dataset = replace(index.dataset, files=(), generate=None, blocks=None)
         return cls(dataset, {name: variable.grid for name, variable in fields.items()}, groups)
 
-    def predict(self, inputs: xr.Dataset) -> xr.Dataset:
+    def predict(self, inputs: xr.Dataset, at: Mapping[str, Any] | None = None) -> xr.Dataset:
         """The outputs for each run of `inputs`, which needs the input variables, untransformed.
 
+        A DeepONet also predicts `at` other coordinates, given as to `xarray.Dataset.interp`.
         A prediction of more than 128 MB is lazy: it is computed a block at a time as it is used.
         """
         from partwise.surrogate.prediction import predict_dataset  # it imports this module
 
-        return predict_dataset(self, inputs)
+        return predict_dataset(self, inputs, at)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a self-contained folder. Only an earlier surrogate is ever replaced."""

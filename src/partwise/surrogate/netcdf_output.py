@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import netCDF4
 import numpy as np
@@ -21,7 +22,9 @@ from partwise.surrogate.prediction import Prediction
 _SOURCE = "partwise prediction"
 
 
-def predict_files(surrogate: Surrogate, patterns: Sequence[str], output: Path) -> None:
+def predict_files(
+    surrogate: Surrogate, patterns: Sequence[str], output: Path, at: Mapping[str, Any] | None = None
+) -> None:
     """Predict the runs in netCDF files, and write the result a block at a time."""
     files = find_files(patterns)
     if output.exists() and (
@@ -31,7 +34,7 @@ def predict_files(surrogate: Surrogate, patterns: Sequence[str], output: Path) -
             f"{output} is an input, or a file that partwise did not write.\n"
             "Choose another --output, or delete it first."
         )
-    prediction = Prediction(surrogate, open_files(files))
+    prediction = Prediction(surrogate, open_files(files), at)
     with whole(output) as draft:
         coordinates = prediction.coordinates().assign_attrs(source=_SOURCE)
         coordinates.to_netcdf(draft, engine="netcdf4")

@@ -2,34 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Annotated, Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated
 
 import numpy as np
 
 from partwise.storage import stored
-
-_ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "tanh": np.tanh,
-    "silu": lambda x: x * (1 + np.tanh(x / 2)) / 2,
-}
-
-
-def forward(parameters: Sequence[Any], activation: Callable[[Any], Any], x: Any) -> Any:
-    """Stacked fully connected networks: weights (member, in, out), then biases (member, 1, out).
-
-    Training passes torch tensors. Prediction passes numpy arrays, and so never imports torch.
-    """
-    for layer in range(0, len(parameters), 2):
-        x = (activation(x) if layer else x) @ parameters[layer] + parameters[layer + 1]
-    return x
-
-
-def network_outputs(
-    parameters: Sequence[np.ndarray], activation: str, features: np.ndarray
-) -> Annotated[np.ndarray, "member run output"]:
-    return forward(parameters, _ACTIVATIONS[activation], features)
+from partwise.surrogate.layers import NUMPY, dense, of_members
+from partwise.training.history import History
 
 
 @stored
@@ -45,6 +26,13 @@ class LatentMap:
     rotation: Annotated[np.ndarray, "network_output target"]
     settings: dict[str, float]
     """What validation chose, for the record."""
+    repeats: int = 1
+    history: History | None = None
+
+    def repeat(self, number: int) -> LatentMap:
+        size = len(self.parameters[0]) // self.repeats if self.parameters else 0
+        members = slice(number * size, (number + 1) * size)
+        return replace(self, parameters=of_members(self.parameters, members), repeats=1)
 
     def __call__(
         self, scores: Sequence[Annotated[np.ndarray, "run mode"]]
@@ -53,6 +41,6 @@ class LatentMap:
         features = np.concatenate(kept, axis=1) * self.scales
         coefficients = features @ self.linear
         if self.parameters:
-            members = network_outputs(self.parameters, self.activation, features)
+            members = dense(NUMPY, self.parameters, self.activation, features)
             coefficients += members.mean(axis=0) @ self.rotation
         return coefficients

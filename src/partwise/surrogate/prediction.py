@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 from uuid import uuid4
 
@@ -15,6 +15,7 @@ from partwise.data.sources import Source
 from partwise.data.tiles import TILE_VALUES, Window, everything, shape_of, tile_shape, tiles
 from partwise.surrogate.model import Surrogate
 from partwise.surrogate.new_runs import new_runs
+from partwise.surrogate.resampling import resampled
 from partwise.surrogate.shared_grids import side_by_side
 
 _LOADED_BYTES = 1 << 27
@@ -24,8 +25,10 @@ _RUNS_PER_BLOCK = 32
 class Prediction:
     """New runs' coefficients, from which any block of any output follows."""
 
-    def __init__(self, surrogate: Surrogate, sources: Iterable[Source]) -> None:
-        self.surrogate = surrogate
+    def __init__(
+        self, surrogate: Surrogate, sources: Iterable[Source], at: Mapping[str, Any] | None = None
+    ) -> None:
+        self.surrogate = surrogate = resampled(surrogate, at) if at else surrogate
         self.grids = side_by_side(surrogate.dataset.outputs, surrogate.grids)
         self.ensemble = new_runs(surrogate, sources)
         self.labels = np.array(self.ensemble.groups)
@@ -89,9 +92,11 @@ class Prediction:
         )
 
 
-def predict_dataset(surrogate: Surrogate, inputs: xr.Dataset) -> xr.Dataset:
+def predict_dataset(
+    surrogate: Surrogate, inputs: xr.Dataset, at: Mapping[str, Any] | None
+) -> xr.Dataset:
     """See `Surrogate.predict`."""
-    prediction = Prediction(surrogate, [Source.held(inputs, "the inputs")])
+    prediction = Prediction(surrogate, [Source.held(inputs, "the inputs")], at)
     dataset = _with_dates(prediction.coordinates())
     for name in surrogate.dataset.outputs:
         shape, grid = prediction.shape(name), prediction.grids[name]

@@ -72,7 +72,9 @@ def summary(plan: Plan) -> str:
     for model in plan.config.models:
         if plan.is_current(layout.evaluation(model)):
             for output, found in json.loads(Path(layout.metrics(model)).read_text()).items():
-                figures = ("-" if found[key] is None else f"{found[key]:.3g}" for key in _COLUMNS)
+                figures = ["-" if found[key] is None else f"{found[key]:.3g}" for key in _COLUMNS]
+                if found.get("rmse_std") is not None:
+                    figures[0] += f" +- {found['rmse_std']:.2g}"
                 rows.append([model, output, *figures])
         if plan.is_current(layout.surrogate(model)):
             places.append(f"Surrogate: {Path(layout.surrogate(model)).resolve()}")

@@ -49,6 +49,8 @@ class Block:
 @dataclass(frozen=True)
 class Job:
     rule: str
+    step: str
+    """The module that does the work. It has the rule's name, unless the rule has several."""
     key: str
     """The hash of the rule's code and of its arguments, its parents' keys among them."""
     output: str

@@ -35,6 +35,10 @@ def metrics(model: str = "{model}") -> str:
     return f"{MODELS}/{model}/metrics.json"
 
 
+def losses(model: str = "{model}") -> str:
+    return f"{MODELS}/{model}/losses.csv"
+
+
 def evaluation(model: str = "{model}") -> str:
     return f"{MODELS}/{model}/evaluation"
 

@@ -7,8 +7,9 @@ from ensembles import ensemble
 
 import partwise
 from partwise.config.schema import Training
-from partwise.latent import loop
 from partwise.latent.networks import Task, train_stack
+from partwise.training import loop
+from partwise.training.schedule import Schedule
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -16,17 +17,16 @@ RNG = np.random.default_rng(0)
 X, Y = (torch.tensor(RNG.standard_normal((10, n)), dtype=torch.float32) for n in (3, 2))
 INITIAL = [RNG.standard_normal((2, 3, 2)), RNG.standard_normal((2, 1, 2))]
 BATCHES = [np.arange(5), np.arange(5, 10)]
-RATES, DECAYS = np.linspace(0.05, 0.001, 300), np.array([0.0, 0.3])
+SCHEDULE, DECAYS = Schedule(10, 5, 150, 0.05, "cosine"), np.array([0.0, 0.3])
 
 
 def loss(parameters, batch):
-    return ((X[batch] @ parameters[0] + parameters[1]).tanh() - Y[batch]).square().sum()
+    return ((X[batch] @ parameters[0] + parameters[1]).tanh() - Y[batch]).square().sum((-1, -2))
 
 
 def optimised(capture=False):
-    return loop.optimise(
-        INITIAL, loss, itertools.cycle(BATCHES), RATES, DECAYS, torch.device("cpu"), capture
-    )
+    batches, device = itertools.cycle(BATCHES), torch.device("cpu")
+    return loop.optimise(INITIAL, loss, SCHEDULE, batches, DECAYS, device, capture)[0]
 
 
 def test_each_member_follows_torchs_own_adam():
@@ -36,7 +36,7 @@ def test_each_member_follows_torchs_own_adam():
             torch.tensor(a[member], dtype=torch.float32, requires_grad=True) for a in INITIAL
         ]
         adam = torch.optim.Adam(parameters, weight_decay=decay)
-        for rate, batch in zip(RATES, itertools.cycle(BATCHES)):
+        for rate, batch in zip(SCHEDULE.rates(np.arange(300)), itertools.cycle(BATCHES)):
             adam.param_groups[0]["lr"] = rate
             adam.zero_grad()
             loss(parameters, batch).backward()
@@ -55,12 +55,12 @@ def test_the_warm_up_before_a_capture_leaves_no_trace(monkeypatch):
     np.testing.assert_array_equal(optimised(capture=True)[0], optimised()[0])
 
 
-def stack(targets, device="cpu", capture=True):
+def stack(targets, device="cpu", capture=None):
     features = np.tile(X.numpy(), (2, 1, 1))
     held = np.array([np.arange(10) < 3, np.zeros(10, bool)])
     task = Task(features, np.tile(targets, (2, 1, 1)), held, np.ones(2))
     settings = Training(batch_size=4, device=device)
-    return train_stack(task, np.zeros(2), 8, 100, settings, np.random.default_rng(0), capture)
+    return train_stack(task, np.zeros(2), 8, 100, settings, np.random.default_rng(0), capture)[0]
 
 
 def test_a_member_learns_nothing_from_the_runs_that_it_holds_out():

@@ -1,0 +1,1 @@
+"""The training loop that both kinds of model share."""

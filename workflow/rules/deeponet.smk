@@ -1,0 +1,32 @@
+rule moments:
+    """First pass for a DeepONet: the training runs' mean and spread in a block of steps."""
+    input:
+        wiring.inputs(layout.shared("moments")),
+    output:
+        directory(layout.shared("moments")),
+    params:
+        job=wiring.job(layout.shared("moments")),
+    threads: wiring.threads(layout.shared("moments"))
+    log:
+        layout.log("moments"),
+    conda:
+        layout.ENVIRONMENT
+    shell:
+        wiring.command
+
+
+rule branch_inputs:
+    """Prepare what a DeepONet's branch reads: the inputs' values, or their KLE coefficients."""
+    input:
+        wiring.inputs(layout.shared("branch_inputs")),
+    output:
+        directory(layout.shared("branch_inputs")),
+    params:
+        job=wiring.job(layout.shared("branch_inputs")),
+    threads: wiring.threads(layout.shared("branch_inputs"))
+    log:
+        layout.log("branch_inputs"),
+    conda:
+        layout.ENVIRONMENT
+    shell:
+        wiring.command
