@@ -5,6 +5,7 @@ channels:
 dependencies:
   - python >=3.11,<3.13
   - annotated-types >=0.7
+  - cftime >=1.6
   - dask-core >=2025.1
   - dask-ml >=2025.1
   - h5py >=3.11
@@ -12,6 +13,7 @@ dependencies:
   - matplotlib-base >=3.9
   - netcdf4 >=1.7
   - numpy >=2.0
+  - pandas >=2.2
   - pillow >=10.0
   - pytorch >=2.11
   - scipy >=1.13

@@ -50,14 +50,17 @@ def test_a_grid_past_float32s_integers_is_covered():
     assert chisquare((drawn % 16).flatten().bincount()).pvalue > 1e-3
 
 
-def test_evenly_spaced_points_reach_both_ends_of_a_line_and_every_part_of_a_plane():
-    assert lattice([100], 10, 100).tolist() == list(range(0, 100, 11))
-    y, x = np.unravel_index(lattice([32, 32], 64, 1024), (32, 32))
-    assert np.histogram2d(y, x, 4, [(0, 32)] * 2)[0].min() >= 3
+def test_evenly_spaced_points_reach_both_ends_of_a_line():
+    assert lattice(100, 10, line=True).tolist() == list(range(0, 100, 11))
 
 
-@given(st.lists(st.integers(2, 7), min_size=1, max_size=3), st.floats(0, 1))
-def test_evenly_spaced_points_are_distinct(shape, share):
-    size = math.prod(shape)
-    points = lattice(shape, count := max(round(share * size), 1), size)
+@pytest.mark.parametrize(("rows", "points"), [(32, 64), (31, 32), (32, 32), (16, 128)])
+def test_evenly_spaced_points_reach_every_part_of_a_plane(rows, points):
+    y, x = np.unravel_index(lattice(rows * 32, points, line=False), (rows, 32))
+    assert np.histogram2d(y, x, 4, [(0, rows), (0, 32)])[0].min() >= points / 32
+
+
+@given(st.integers(1, 300), st.floats(0, 1), st.booleans())
+def test_evenly_spaced_points_are_distinct(size, share, line):
+    points = lattice(size, count := round(share * size), line)
     assert len(set(points) & set(range(size))) == len(points) == count

@@ -108,6 +108,16 @@ def test_inputs_that_say_nothing_leave_the_error_of_the_mean():
     assert found["rmse"] < 1.1 * found["mean_rmse"]
 
 
+@pytest.mark.parametrize("branch", ["kle", "dense"])
+def test_an_input_that_never_varied_has_no_effect(branch):
+    data = waves().assign(c=lambda d: 0 * d.a + 5)
+    settings = BRIEF | {"preset": "paper", "network": {"branch": branch}}
+    surrogate = partwise.fit(data, ["a", "c"], "u", **settings)
+    assert surrogate.predict(data).equals(surrogate.predict(data.assign(c=data.c * 2)))
+    with pytest.raises(partwise.PartwiseError, match="no input differs"):
+        partwise.fit(data, "c", "u", **settings)
+
+
 def test_bad_values_are_named_in_training_and_in_prediction():
     data = ensemble()
     surrogate = partwise.fit(data, "k", "u", preset="paper", **BRIEF)
@@ -124,8 +134,9 @@ def test_bad_values_are_named_in_training_and_in_prediction():
 
 
 def test_what_cannot_work_is_refused(out_of_core):
-    with pytest.raises(partwise.PartwiseError, match=r"do not fit in memory.\nSet points"):
-        fit(waves(runs=100), points="all")
+    for sampling in ("random", "uniform"):
+        with pytest.raises(partwise.PartwiseError, match=r"do not fit in memory.\nSet points"):
+            fit(waves(runs=100), points="all", sampling=sampling)
     with pytest.raises(partwise.PartwiseError, match="diverged"):
         fit(waves(), preset="paper", training={"learning_rate": 1e9, "epochs": 50})
     with pytest.raises(partwise.PartwiseError, match="output_basis needs kind: kl-dnn"):

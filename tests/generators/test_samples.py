@@ -26,6 +26,11 @@ def ragged(rng):
 def broken(rng):
     return 1 / 0
 
+def odd(rng, kind="f2"):
+    grid = xr.DataArray(rng.random((2, 3)), {"y": [0.0, 1], "x": [0.0, 1, 2]}, attrs={"a": None})
+    u = grid.astype(kind).stack(cell=["y", "x"])
+    return xr.Dataset({"u": u, "rock": np.array(rng.choice(["sand", "mudstone"]), object)})
+
 def plain(rng):
     return np.ones(3)
 """
@@ -87,6 +92,12 @@ def test_a_users_function_gets_its_settings(generated, problem):
     assert runs.u.units == "m"
 
 
+def test_text_half_precision_and_stacked_cells_are_stored(generated):
+    runs = generated("mine.py:odd", range(8))
+    assert set(runs.rock.values) == {"sand", "mudstone"}
+    assert (runs.u.dims, runs.x.values.tolist()) == (("sample", "cell"), [0, 1, 2] * 2)
+
+
 def planned(problem="mine.py:decay", **generate):
     described = {"inputs": "height", "outputs": "u"}
     raw = {"datasets": {"d": {"generate": {"problem": problem, **generate}, **described}}}
@@ -103,12 +114,32 @@ def test_an_edit_of_a_users_function_or_of_what_it_imports_makes_new_data(genera
 
 
 @pytest.mark.parametrize(
+    "line",
+    [
+        "from .rates import R",
+        "from . import rates",
+        "import pack.rates",
+        "from pack.rates import *",
+    ],
+)
+def test_an_edit_within_a_package_makes_new_data(generated, tmp_path, line):
+    (tmp_path / "pack").mkdir()
+    (tmp_path / "pack/problem.py").write_text(line)
+    plans = []
+    for rate in (1, 2):
+        (tmp_path / "pack/rates.py").write_text(f"R = {rate}")
+        plans.append(planned("pack.problem:decay", samples=8))
+    assert not plans[0] & plans[1]
+
+
+@pytest.mark.parametrize(
     ("problem", "settings", "message"),
     [
         ("mine.py:broken", {}, r"mine.py, line 14: ZeroDivisionError"),
         ("mine.py:decai", {}, r"no function decai.\nDid you mean decay"),
         ("mine.py:decay", {"rat": 1}, r"unexpected keyword argument 'rat'"),
         ("mine.py:ragged", {}, r"differ in their variables, sizes or coordinates"),
+        ("mine.py:odd", {"kind": "c8"}, r"u holds complex64"),
         ("mine.py:plain", {}, r"returned ndarray"),
         ("lost.py:decay", {}, r"there is no lost.py"),
         ("lost.module:decay", {}, r"there is no lost.module"),

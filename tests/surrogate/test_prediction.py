@@ -190,8 +190,9 @@ def test_a_loaded_surrogate_outlives_its_folder(out_of_core, data, surrogate, tm
     )
 
 
-def test_a_surrogate_of_format_1_still_predicts_what_it_did():
-    folder = Path(__file__).with_name("format-1")
+@pytest.mark.parametrize("kind", ["kl-dnn", "deeponet"])
+def test_a_surrogate_of_format_1_still_predicts_what_it_did(kind):
+    folder = Path(__file__).with_name("format-1") / kind
     data = xr.load_dataset(folder / "runs.nc")
     xr.testing.assert_allclose(
         partwise.load(folder / "surrogate").predict(data).u, data.u, atol=1e-5

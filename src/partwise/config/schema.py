@@ -206,7 +206,7 @@ class Sampling(Section):
     points: Count | Literal["all"] | None = None
     """DeepONet: the output's points for each run in each step of training, or `all`."""
     per_step: bool | None = None
-    """DeepONet: take `points` points in each time step."""
+    """DeepONet: count `points` in each time step. `preset: paper` does, for space-time data."""
     sampling: Literal["random", "shared", "uniform"] | None = None
     """DeepONet: `random`, `shared` by a batch (the default without `points`), or `uniform`."""
     share_trunk: bool = True

@@ -6,12 +6,12 @@ import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import numpy as np
 
 from partwise.config.schema import Input
-from partwise.data.ensemble import Ensemble, Index
+from partwise.data.ensemble import Ensemble, Group, Index
 from partwise.data.field import Field, StepReader
 from partwise.data.labels import or_exclude
 from partwise.data.tiles import CACHE_VALUES, TILE_VALUES, Window, everything, tiles
@@ -93,6 +93,13 @@ def check_inputs(index: Index) -> None:
 def check_outputs(index: Index) -> None:
     """Refuse a data set with bad values in its outputs. This reads them all."""
     _check(index, index.ensemble.outputs)
+
+
+def refuse_constant_inputs(ensemble: Ensemble, group: Group) -> NoReturn:
+    raise PartwiseError(
+        f"{ensemble.files[group.train[0]]}: no input differs between the training runs.\n"
+        "List under inputs what was varied."
+    )
 
 
 def _check(index: Index, fields: dict[str, Field]) -> None:

@@ -24,6 +24,7 @@ _BLOCK_VALUES = 1 << 23
 _FEWEST_POINTS = 4096  # in a block
 _KEPT_BLOCKS = (8, 128)  # the fewest and the most
 _WATCHED_POINTS = 2048
+_GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class Deck:
     def _table(
         self, records: np.ndarray, runs: np.ndarray, counts: np.ndarray, slots: int
     ) -> Table:
-        size, width = len(counts) * slots, self.targets.features(np.zeros(1, int)).shape[1]
+        size, width = len(counts) * slots, self.targets.width
         shapes = (len(runs), size), size, (size, width)
         values, factors, features = (np.zeros(shape, np.float32) for shape in shapes)
         for stratum, own in enumerate(np.split(records, counts.cumsum()[:-1])):
@@ -86,8 +87,8 @@ def deal(
     """Read these runs once. Training will draw the recipe's points `uses` times."""
     grid, total = targets.field.grid, int(targets.counts.sum())
     strata = np.arange(grid.steps) if recipe.per_step else np.zeros(grid.steps, int)
+    blocks, kept = _block_counts(targets, len(runs), recipe, uses)
     chosen = _evenly_spaced(targets, recipe) if recipe.sampling == "uniform" else None
-    blocks, kept = (1, 1) if chosen is not None else _block_counts(targets, len(runs), recipe, uses)
     record = np.dtype([("point", "i8"), ("factor", "f4"), ("values", "f4", (len(runs),))])
     counts, watched = np.zeros((kept, strata[-1] + 1), int), []
     watch = np.sort(rng.choice(total, min(total, _WATCHED_POINTS), replace=False))
@@ -117,7 +118,7 @@ def deal(
 def _block_counts(targets: Targets, runs: int, recipe: Recipe, uses: int) -> tuple[int, int]:
     """Into how many blocks the points are dealt, and how many of those training can use."""
     field, total = targets.field, int(targets.counts.sum())
-    cost = runs + targets.features(np.zeros(1, int)).shape[1]  # the values held for each point
+    cost = runs + targets.width  # the values held for each point
     if total * cost <= _WHOLE_VALUES:
         return 1, 1
     strata = field.grid.steps if recipe.per_step else 1
@@ -129,7 +130,7 @@ def _block_counts(targets: Targets, runs: int, recipe: Recipe, uses: int) -> tup
             f"do not fit in memory.\nSet points to {max(_WHOLE_VALUES // cost // strata, 1):,} "
             "or far fewer."
         )
-    blocks = math.ceil(total / size)
+    blocks = 1 if recipe.sampling == "uniform" else math.ceil(total / size)
     return blocks, min(blocks, int(np.clip(uses * wanted // (size * runs), *_KEPT_BLOCKS)))
 
 
@@ -137,21 +138,18 @@ def _evenly_spaced(targets: Targets, recipe: Recipe) -> np.ndarray:
     """The same points for every step of training, as positions among those to train on."""
     grid, counts = targets.field.grid, targets.counts
     shape = grid.shape if recipe.per_step else (grid.steps, *grid.shape)
+    line = sum(size > 1 for size in shape) <= 1
     sizes = counts if recipe.per_step else counts.sum(keepdims=True)
-    chosen = []
-    for start, size in zip(sizes.cumsum() - sizes, sizes, strict=True):
-        points = size if isinstance(recipe.points, str) else min(recipe.points, size)
-        chosen.append(start + lattice([n for n in shape if n > 1] or [1], points, size))
-    return np.concatenate(chosen)
+    starts = sizes.cumsum() - sizes
+    points = sizes if isinstance(recipe.points, str) else sizes.clip(max=recipe.points)
+    strata = zip(starts, sizes, points, strict=True)
+    return np.concatenate([start + lattice(size, count, line) for start, size, count in strata])
 
 
-def lattice(shape: list[int], points: int, size: int) -> Annotated[np.ndarray, "point"]:
-    """Distinct positions below `size` that cover a grid evenly. Along a line, its ends count."""
-    if len(shape) == 1 or size != math.prod(shape):
+def lattice(size: int, points: int, line: bool) -> Annotated[np.ndarray, "point"]:
+    """Distinct positions below `size` that cover a line, ends included, or a grid in C order."""
+    if line or not points:
         return np.linspace(0, size - 1, points).round().astype(int)
-    # Equal strides would line up with the rows. Multiples of irrational numbers do not.
-    order = np.arange(points) + 0.5
-    shares = [order / points, *(order * 2 ** (n / len(shape)) % 1 for n in range(1, len(shape)))]
-    cells = [(share * n).astype(int) for share, n in zip(shares, shape, strict=True)]
-    found = np.sort(np.ravel_multi_index(cells, shape)) - np.arange(points)
-    return np.minimum(np.maximum.accumulate(found), size - points) + np.arange(points)
+    # One from each equal stretch. Equal strides would line up with the rows, whatever their length.
+    edges = np.arange(points + 1) * size // points
+    return edges[:-1] + (np.diff(edges) * ((0.5 + np.arange(points) * _GOLDEN) % 1)).astype(int)

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from partwise.config.schema import InputBasis
+from partwise.data.checks import refuse_constant_inputs
 from partwise.data.ensemble import Ensemble, Group, Index
 from partwise.data.field import Field
 from partwise.data.tiles import everything
@@ -16,7 +17,7 @@ from partwise.errors import PartwiseError
 from partwise.kle.expansions import InputKLE
 from partwise.kle.modes import input_modes
 from partwise.kle.ranks import input_rank
-from partwise.kle.spectrum import modes_for_tolerance, reciprocal
+from partwise.kle.spectrum import modes_for_tolerance
 from partwise.kle.weights import is_parameter_vector, standardising_weights
 from partwise.surrogate.encoder import Encoder
 from partwise.surrogate.sensors import Scaling, Sensors
@@ -52,7 +53,10 @@ def branch_encoder(
     ensemble, group = index.ensemble, index.groups[label]
     if _reads_values(ensemble, group, basis, branch):
         fields = sorted(ensemble.inputs.items())
-        return Sensors({k: _scaling(ensemble, f, group, normalize) for k, f in fields})
+        scalings = {name: _scaling(ensemble, field, group, normalize) for name, field in fields}
+        if not (used := {name: own for name, own in scalings.items() if own}):
+            refuse_constant_inputs(ensemble, group)
+        return Sensors(used)
     ranks = [
         input_rank(kle, basis, index.where(label))
         or min(modes_for_tolerance(kle.eigenvalues, _RTOL, kle.variance), _MOST_MODES)
@@ -87,8 +91,11 @@ def _reads_values(ensemble: Ensemble, group: Group, basis: InputBasis, branch: s
     return True
 
 
-def _scaling(ensemble: Ensemble, field: Field, group: Group, normalize: bool) -> Scaling:
+def _scaling(ensemble: Ensemble, field: Field, group: Group, normalize: bool) -> Scaling | None:
+    """None for an input that is the same in all training runs."""
     values = field.read(group.train, slice(0, 1), everything(field.grid.shape))[:, 0]
+    if not (np.abs(values - values[0]) > 0).any():
+        return None
     mean = np.asarray(values.mean(axis=0, dtype=float))
     variance = float(np.nanmean(values.var(axis=0, dtype=float)))
     if not normalize:
@@ -96,4 +103,4 @@ def _scaling(ensemble: Ensemble, field: Field, group: Group, normalize: bool) ->
         return Scaling(np.asarray(0 * mean + offset), np.array(1 / scale))
     if is_parameter_vector(ensemble, field.grid):
         return Scaling(mean, np.sqrt(standardising_weights(field, group)))
-    return Scaling(mean, reciprocal(np.array(math.sqrt(variance))))
+    return Scaling(mean, np.array(variance**-0.5))

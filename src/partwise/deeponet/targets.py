@@ -59,6 +59,11 @@ class Targets:
         """The factor from a loss to the mean squared error, in the data's units."""
         return self.unit**2 * int(self.counts.sum()) / self.active
 
+    @property
+    def width(self) -> int:
+        """The number of the trunk's inputs."""
+        return self.features(np.zeros(1, int)).shape[1]
+
     def features(self, points: np.ndarray) -> Annotated[np.ndarray, "point feature"]:
         """The trunk's inputs at points, which are numbered through steps and cells in C order."""
         grid = self.field.grid

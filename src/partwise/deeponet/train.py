@@ -1,4 +1,4 @@
-"""Algorithm 1, and around it the choices that are made on held-out training runs."""
+"""Algorithm 1: from an output's points and encoded inputs to a trained branch and trunk."""
 
 from __future__ import annotations
 
@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from partwise.data.ensemble import Group, Index
@@ -19,8 +18,8 @@ from partwise.deeponet.blocks import Deck, deal
 from partwise.deeponet.initial import initial_networks
 from partwise.deeponet.objective import Networks, Objective
 from partwise.deeponet.recipe import Recipe, Request, recipe_for
-from partwise.deeponet.refit import project, refit
 from partwise.deeponet.targets import Targets
+from partwise.deeponet.validation import Watcher, held_out, validated
 from partwise.errors import PartwiseError
 from partwise.surrogate.axes import along, axes_of
 from partwise.surrogate.basis import ModeBlock
@@ -32,9 +31,7 @@ from partwise.training.loop import check_finite, chosen_device, optimise
 from partwise.training.schedule import Schedule
 
 _DECAY = 0.1
-_MOST_HELD = 128  # runs; more would cost accuracy and change no choice
 _WATCHED_TEST_RUNS = 256
-_REFIT_POINTS = 1 << 17
 _MOST_UNITS = 1 << 29  # the values of one layer in one step
 
 
@@ -52,15 +49,14 @@ def train_deeponet(
     field, network = index.ensemble.outputs[name], request.network
     axes = axes_of(field.grid, network.fourier)
     targets = Targets.of(field, moments, axes, network.normalize)
-    held = _held_out(index, group) & network.validate
+    held = held_out(index, group) & network.validate
     recipe = recipe_for(request, field.grid, int((~held).sum()))
     runs = np.concatenate([group.train, group.test[:_WATCHED_TEST_RUNS]])
     encoded = encoder.encode(index.ensemble, runs)
 
     rng, from_kles = np.random.default_rng(seed), isinstance(encoder, Encoder)
-    width = targets.features(np.zeros(1, int)).shape[1]
     known = [values[: len(held)] for values in encoded]
-    networks = initial_networks(known, from_kles, width, request, recipe, repeats, rng)
+    networks = initial_networks(known, from_kles, targets.width, request, recipe, repeats, rng)
     if targets.counts.any():  # or else all training runs are alike, and the mean says it all
         inputs = [stem.features(encoded) for stem in networks.branch.stems]
         with tempfile.TemporaryDirectory(prefix="partwise-") as folder:
@@ -73,13 +69,6 @@ def train_deeponet(
     branch = replace(networks.branch, settings=vars(recipe) | {"branch": kind})
     places = tuple(along(field.grid, axis.dim, axis.values) for axis in axes)
     return branch, TrunkBasis(tuple(moments), networks.trunk, axes, places, targets.plain)
-
-
-def _held_out(index: Index, group: Group) -> Annotated[np.ndarray, "train"]:
-    """The first fold, or enough of its labels."""
-    labels = np.array(index.ensemble.labels)[group.train]
-    fold = np.unique(labels[group.folds == 0])
-    return np.isin(labels, fold[:: math.ceil(len(fold) / _MOST_HELD)])
 
 
 def _trained(
@@ -113,7 +102,7 @@ def _trained(
             f"{repeats * points:,} points, which is too many.\n"
             "Lower points, repeats or training.batch_size, or set sampling to shared."
         )
-    watcher = _Watcher(networks, inputs, deck, held, device)
+    watcher = Watcher(networks, inputs, deck, held, device)
     upcoming = itertools.cycle(np.roll(np.arange(len(deck.counts)), -1).tolist())
 
     def after_round(parameters: Sequence[Tensor]) -> dict[str, np.ndarray]:
@@ -141,69 +130,6 @@ def _trained(
     check_finite(parameters, history)
     networks = networks.holding(parameters)
     if held.any():
-        networks = _validated(
-            [networks.holding(watcher.best), networks], inputs, deck, held, device
-        )
+        networks = validated([networks.holding(watcher.best), networks], inputs, deck, held, device)
     history = history.scaled(deck.targets.loss_to_mse)
     return replace(networks, branch=replace(networks.branch, history=history))
-
-
-class _Watcher:
-    """Measures errors on held-out and test runs, and keeps what did best on the held-out ones."""
-
-    def __init__(
-        self,
-        networks: Networks,
-        inputs: list[np.ndarray],
-        deck: Deck,
-        held: np.ndarray,
-        device: torch.device,
-    ) -> None:
-        watched = {"validation": np.flatnonzero(held), "test": np.arange(len(held), len(inputs[0]))}
-        self.networks, self.objectives = networks, {}
-        for name, runs in watched.items():
-            if len(runs):
-                own = Objective(
-                    [x[runs] for x in inputs], deck.watched_table(runs), np.ones(1), device
-                )
-                batch = torch.arange(len(runs), device=device).expand(networks.branch.repeats, -1)
-                self.objectives[name] = own, batch
-        self.least = np.full(networks.branch.repeats, np.inf)
-        self.best = [array.astype(np.float32) for array in networks.parameters]
-
-    def __call__(self, parameters: Sequence[Tensor]) -> dict[str, np.ndarray]:
-        networks = self.networks.holding(parameters)
-        losses = {
-            name: objective(networks, batch).cpu().numpy()
-            for name, (objective, batch) in self.objectives.items()
-        }
-        if (better := losses.get("validation", np.inf) < self.least).any():
-            self.least[better] = losses["validation"][better]
-            for best, parameter in zip(self.best, parameters, strict=True):
-                best[better] = parameter.cpu().numpy()[better]
-        return losses
-
-
-def _validated(
-    candidates: list[Networks],
-    inputs: list[np.ndarray],
-    deck: Deck,
-    held: np.ndarray,
-    device: torch.device,
-) -> Networks:
-    """For each member, the candidate that does best on the held runs once it is refitted."""
-    first, train = candidates[0], np.arange(len(held))
-    if not first.branch.head:
-        return first
-    if all(map(np.array_equal, first.parameters, candidates[1].parameters)):
-        candidates = [first]
-    blocks = range(min(len(deck.counts), math.ceil(_REFIT_POINTS / deck.counts[0].sum())))
-    trials: list[list[tuple[float, list[np.ndarray]]]] = [[] for _ in range(first.branch.repeats)]
-    for networks in candidates:
-        tables = (deck.table(number, train) for number in blocks)
-        for n, projection in enumerate(project(networks, tables, deck.shares, device)):
-            own = networks.holding([array[n : n + 1] for array in networks.parameters])
-            loss, branch = refit(own.branch, [x[train] for x in inputs], projection, held)
-            trials[n].append((loss, replace(own, branch=branch).parameters))
-    best = [min(own, key=lambda trial: trial[0])[1] for own in trials]
-    return first.holding([np.concatenate(arrays) for arrays in zip(*best, strict=True)])

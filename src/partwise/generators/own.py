@@ -2,58 +2,25 @@
 
 from __future__ import annotations
 
-import hashlib
-import importlib.util
+import importlib
 import runpy
 import sys
 import traceback
 from collections.abc import Mapping, Sequence
-from modulefinder import ModuleFinder
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import xarray as xr
 
+from partwise.data.sources import plain_attrs, plain_coordinate
 from partwise.errors import PartwiseError, listing, suggestion
+from partwise.generators.own_code import source_file
 from partwise.generators.samples import Samples, Simulate
-
-
-def source_file(problem: str) -> Path:
-    """The file of `FILE.py:FUNCTION` or `MODULE:FUNCTION`."""
-    place = problem.rpartition(":")[0]
-    if place.endswith(".py"):
-        file = Path(place).expanduser()
-    elif not (file := Path(*place.split(".")).with_suffix(".py")).is_file():
-        try:
-            file = Path(getattr(importlib.util.find_spec(place), "origin", None) or file)
-        except (ImportError, ValueError):
-            file = Path(place)
-    if not file.is_file():
-        raise PartwiseError(
-            f"generate.problem is {problem}, and there is no {file} in {Path.cwd()}.\n"
-            "Give FILE.py:FUNCTION, with the path from there."
-        )
-    return file
-
-
-def fingerprint(problem: str) -> str:
-    """A hash of the function's file, and of the modules beside it that it imports. Runs none."""
-    file = source_file(problem)
-    finder = ModuleFinder([str(file.parent), "."])
-    try:
-        finder.run_script(str(file))
-    except SyntaxError as error:
-        raise PartwiseError(
-            f"{error.filename}, line {error.lineno}: {error.msg}.\nCorrect the file."
-        ) from None
-    paths = (vars(module)["__file__"] for _, module in sorted(finder.modules.items()))
-    return hashlib.sha256(b"".join(Path(path).read_bytes() for path in paths if path)).hexdigest()
 
 
 def simulator(problem: str, settings: Mapping[str, Any]) -> Simulate:
     """Import the function, and call it once for each generator."""
-    import xarray as xr  # not at the top: planning a run needs only the fingerprint
-
     file, (place, _, name) = source_file(problem), problem.rpartition(":")
     script = place.endswith(".py")
     sys.path[:0] = [str(file.parent.resolve()), str(Path.cwd())] if script else [str(Path.cwd())]
@@ -99,15 +66,30 @@ def simulator(problem: str, settings: Mapping[str, Any]) -> Simulate:
         variables = {
             str(key): (
                 tuple(map(str, own.dims)),
-                np.stack([sample.variables[key].values for sample in samples]),
-                own.attrs,
+                _storable(file, str(key), [sample.variables[key].values for sample in samples]),
+                plain_attrs(own.attrs),
             )
             for key, own in samples[0].data_vars.items()
         }
-        return Samples(variables, {str(key): own for key, own in samples[0].coords.items()})
+        stacked = [
+            dim for dim, own in samples[0].indexes.items() if own.name == dim and own.nlevels > 1
+        ]
+        coords = samples[0].reset_index(stacked).coords
+        plain = {str(key): plain_coordinate(own.variable) for key, own in coords.items()}
+        return Samples(variables, {key: (c.dims, c.values, c.attrs) for key, c in plain.items()})
 
     return simulate
 
 
-def _layout(sample: Any) -> dict[str, Any]:
-    return {key: (own.dims, own.shape) for key, own in sample.variables.items()}
+def _storable(file: Path, name: str, samples: list[np.ndarray]) -> np.ndarray:
+    values = np.stack(samples)
+    if values.dtype.kind in "US" or all(isinstance(value, str) for value in values.flat):
+        return values.astype(str)
+    if values.dtype.kind not in "biuf":
+        raise PartwiseError(f"{file}: {name} holds {values.dtype}.\nReturn real numbers or text.")
+    # The first sample sets the file's type, and its 0 or True must not make integers of the others.
+    return values if values.dtype == np.float32 else values.astype(np.float64)
+
+
+def _layout(sample: xr.Dataset) -> dict[str, Any]:
+    return {str(key): (own.dims, own.shape) for key, own in sample.variables.items()}

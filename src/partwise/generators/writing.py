@@ -48,8 +48,7 @@ def _define(file: netCDF4.Dataset, samples: Samples) -> None:
         for dim, size in zip(dims, values.shape[1:], strict=True):
             if dim not in file.dimensions:
                 file.createDimension(dim, size)
-        # A first sample's 0 or True must not make integers of the others' values.
-        dtype: Any = {"f": values.dtype, "U": str}.get(values.dtype.kind, np.float64)
+        dtype: Any = str if values.dtype.kind == "U" else values.dtype
         file.createVariable(name, dtype, ("sample", *dims)).setncatts(attrs)
 
 

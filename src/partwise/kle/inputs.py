@@ -6,6 +6,7 @@ import logging
 
 import numpy as np
 
+from partwise.data.checks import refuse_constant_inputs
 from partwise.data.ensemble import Group, Index
 from partwise.data.field import Field
 from partwise.errors import PartwiseError
@@ -38,10 +39,7 @@ def input_kles(
         for names in _partition(ensemble.inputs, settings.joint)
     ]
     if not any(kles):
-        raise PartwiseError(
-            f"{ensemble.files[group.train[0]]}: no input differs between the training runs.\n"
-            "List under inputs what was varied."
-        )
+        refuse_constant_inputs(ensemble, group)
     return tuple(kle for kle in kles if kle)
 
 

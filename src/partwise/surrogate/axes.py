@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -10,7 +11,9 @@ import numpy as np
 from partwise.data.grid import Grid
 from partwise.storage import stored
 
-_MOST_MESH_AXES = 3
+_DIRECTION = re.compile(
+    r"(?<![a-z])(c?[xyz]c?|lon(gitude)?|lat(itude)?|depth|easting|northing|time)(?![a-z])"
+)
 
 
 @stored
@@ -21,15 +24,14 @@ class Axis:
     values: Annotated[np.ndarray, "position"]
     """The coordinate along `dim` in the training data or, lacking one, positions from 0."""
     scattered: bool
-    """Whether it is one of the coordinates of a list of cells, and so in no order."""
+    """Whether it is one of the coordinates of a list of cells."""
     orders: Annotated[np.ndarray, "frequency"]
     """Half waves along the whole axis, for each Fourier feature."""
 
     def position(self, values: np.ndarray) -> np.ndarray:
-        """Where values lie along an ordered axis, in cells from the first. Its ends go on."""
-        sign, cells = np.sign(self.values[-1] - self.values[0]), np.arange(len(self.values))
-        known, values = sign * self.values, sign * values
-        left = np.clip(np.searchsorted(known, values) - 1, 0, len(cells) - 2)
+        """Where values lie among the axis's own, in cells from the least. Its ends go on."""
+        known = np.sort(self.values)
+        left = np.clip(np.searchsorted(known, values) - 1, 0, len(known) - 2)
         return left + (values - known[left]) / np.diff(known)[left]
 
     def features(self, values: np.ndarray) -> Annotated[np.ndarray, "*point feature"]:
@@ -53,35 +55,38 @@ def axes_of(grid: Grid, frequencies: int) -> tuple[Axis, ...]:
             name: own.values
             for name, own in grid.coords.items()
             if own.dims == (dim,) and own.values.dtype.kind in "iuf"
-            if np.isfinite(own.values).all() and np.ptp(own.values.astype(float)) > 0
+            if name == dim or "axis" in own.attrs or _DIRECTION.search(name.lower())
+            if np.isfinite(own.values).all() and own.values.min() < own.values.max()
         }
-        own = numeric.pop(dim, np.arange(size))
-        mesh = [name for name, values in numeric.items() if values.dtype.kind == "f"]
-        if space == [dim] and own.dtype.kind != "f" and mesh:
-            names = sorted(mesh, key=lambda name: not _names_a_direction(grid, name))
-            if _names_a_direction(grid, names[0]):
-                names = [name for name in names if _names_a_direction(grid, name)]
-            names = names[:_MOST_MESH_AXES]
-            if len({*zip(*(numeric[name].tolist() for name in names), strict=True)}) == size:
-                orders = _orders(size ** (1 / len(names)), frequencies)
-                axes += [Axis(n, dim, numeric[n].astype(float), True, orders) for n in names]
-                continue
-        if size > 1:
-            steps = np.diff(own.astype(float))
-            own = own if (steps > 0).all() or (steps < 0).all() else np.arange(size)
-            axes.append(Axis(dim, dim, own.astype(float), False, _orders(size, frequencies)))
+        mesh = {name: own.astype(float) for name, own in numeric.items() if name != dim}
+        measured = dim in numeric and numeric[dim].dtype.kind == "f"  # or else cells' numbers
+        if space == [dim] and len(mesh) > 1 and not measured and _distinct(*mesh.values()):
+            orders = _orders(size ** (1 / len(mesh)), frequencies)
+            axes += [Axis(name, dim, values, True, orders) for name, values in mesh.items()]
+        elif size > 1:
+            usable = sorted(
+                (name for name in numeric if _is_a_scale(numeric[name])), key=dim.__ne__
+            )
+            name, values = (usable[0], numeric[usable[0]]) if usable else (dim, np.arange(size))
+            axes.append(Axis(name, dim, values.astype(float), False, _orders(size, frequencies)))
     return tuple(axes)
 
 
+def _distinct(*coordinates: np.ndarray) -> bool:
+    return len(np.unique(np.column_stack(coordinates), axis=0)) == len(coordinates[0])
+
+
+def _is_a_scale(values: np.ndarray) -> bool:
+    """Whole numbers in no order are labels, whose neighbours have nothing in common."""
+    steps = np.diff(values.astype(float))
+    ordered = bool((steps > 0).all() or (steps < 0).all())
+    return _distinct(values) if values.dtype.kind == "f" else ordered
+
+
 def _orders(cells: float, frequencies: int) -> np.ndarray:
-    """1, 2, 3 and so on, stretched on a long axis until a wave spans eight cells."""
-    count = min(frequencies, int(cells // 2))
+    """1, 2, 3 and so on, stretched on a long axis. The shortest wave spans eight cells."""
+    count = min(frequencies, int(cells // 4))
     return np.maximum(np.arange(1, count + 1), np.geomspace(1, max(cells / 4, 1), count))
-
-
-def _names_a_direction(grid: Grid, name: str) -> bool:
-    words = {"x", "y", "z", "lon", "lat", "longitude", "latitude", "depth", "easting", "northing"}
-    return "axis" in grid.coords[name].attrs or bool(words & {*name.lower().split("_")})
 
 
 def trunk_inputs(

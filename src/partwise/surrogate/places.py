@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import cftime
 import numpy as np
-import xarray as xr
+import pandas as pd
 
 from partwise.data.arrays import open_netcdf
 from partwise.data.grid import Coordinate
-from partwise.data.sources import plain_coordinate
 from partwise.errors import PartwiseError
 
 _MOST_VALUES = 10**8
@@ -25,7 +25,7 @@ def typed_places(words: Sequence[str]) -> dict[str, Any]:
     found: dict[str, Any]
     for word in words:
         name, _, values = (part.strip() for part in word.partition("="))
-        if Path(word).is_file():
+        if os.path.isfile(word):  # noqa: PTH113  (pathlib fails on a long list of values)
             with open_netcdf(word) as file:
                 found = {str(key): own.load() for key, own in file.variables.items()}
         elif not values:
@@ -55,35 +55,31 @@ def as_coordinate(name: str, wanted: Any, dim: str, trained: Coordinate | None) 
 
     Plain values lie along `dim`. A single one has no dimension in xarray, but keeps it here.
     """
-    variable = wanted.variable if isinstance(wanted, xr.DataArray) else wanted
     attrs = {k: v for k, v in (trained.attrs if trained else {}).items() if k != "actual_range"}
-    dates = " since " in str(attrs.get("units", ""))
+    dims, own = getattr(wanted, "dims", ()) or (dim,), getattr(wanted, "attrs", {})
     try:
-        if not isinstance(variable, xr.Variable) or not variable.dims:
-            own = variable.attrs if isinstance(variable, xr.Variable) else {}
-            variable = xr.Variable(dim, _parsed(np.atleast_1d(variable), attrs, dates), own)
-        if variable.ndim != 1 or not variable.size or (variable.dtype.kind in "MO" and not dates):
+        values = np.atleast_1d(wanted)
+        if values.ndim != 1 or not values.size:
             raise ValueError
-        given = plain_coordinate(variable)
-        values = given.converted(given.values, Coordinate((), given.values, attrs))
-    except (ValueError, TypeError):
-        kinds = f"numbers in {attrs['units']}" if "units" in attrs else "numbers"
+        given = Coordinate(dims, _numbers(values, attrs), own)
+        return Coordinate(dims, given.converted(given.values, Coordinate((), values, attrs)), attrs)
+    except (ValueError, TypeError, KeyError):
+        units, theirs = str(attrs.get("units", "")), own.get("units")
         raise PartwiseError(
-            f"at: {name} cannot be read as a list of {kinds}.\n"
-            f"Give one or more{', or dates such as 2030-01-31' * dates}."
+            f"at: {name}{f', in {theirs},' if theirs else ''} cannot be read as a list "
+            f"of numbers{f' in {units}' if units else ''}.\n"
+            f"Give one or more{', or dates such as 2030-01-31' * (' since ' in units)}."
         ) from None
-    return Coordinate(given.dims, values, attrs)
 
 
-def _parsed(values: np.ndarray, attrs: dict[str, Any], dates: bool) -> np.ndarray:
-    """Text as numbers or, failing that, as dates in the coordinate's own calendar."""
-    if values.dtype.kind != "U":
-        return values
-    try:
-        return values.astype(float)
-    except ValueError:
-        if not dates:
-            raise
+def _numbers(values: np.ndarray, attrs: dict[str, Any]) -> np.ndarray:
+    """Numbers, spans of time, or dates in the coordinate's own calendar, or the text of those."""
+    if values.dtype.kind == "m":
+        return values / pd.Timedelta(1, attrs["units"]).to_timedelta64()
+    if values.dtype.kind != "M":
+        with contextlib.suppress(ValueError, TypeError):
+            return values.astype(float)
     calendar = attrs.get("calendar", "standard")
-    moments = [cftime.num2date(0, f"days since {text}", calendar) for text in values]
+    texts = values.astype("M8[s]").astype(str) if values.dtype.kind == "M" else map(str, values)
+    moments = [cftime.num2date(0, f"days since {text}", calendar) for text in texts]
     return np.asarray(cftime.date2num(moments, attrs["units"], calendar), float)

@@ -28,7 +28,9 @@ class Prediction:
     def __init__(
         self, surrogate: Surrogate, sources: Iterable[Source], at: Mapping[str, Any] | None = None
     ) -> None:
-        self.surrogate = surrogate = resampled(surrogate, at) if at else surrogate
+        self.surrogate = surrogate = (
+            resampled(surrogate, at) if at is not None and len(at) else surrogate
+        )
         self.grids = side_by_side(surrogate.dataset.outputs, surrogate.grids)
         self.ensemble = new_runs(surrogate, sources)
         self.labels = np.array(self.ensemble.groups)

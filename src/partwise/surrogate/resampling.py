@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import xarray as xr
 
 from partwise.data.grid import Coordinate, Grid
 from partwise.data.sources import plain_coordinate
@@ -15,6 +16,7 @@ from partwise.surrogate.axes import Axis, along
 from partwise.surrogate.basis import Blocks
 from partwise.surrogate.model import OutputModel, Surrogate
 from partwise.surrogate.places import as_coordinate
+from partwise.surrogate.shared_grids import side_by_side
 from partwise.surrogate.stencils import Interpolated, Stencil, linear, scattered
 from partwise.surrogate.trunk import TrunkBasis
 
@@ -31,16 +33,27 @@ def resampled(surrogate: Surrogate, at: Mapping[str, Any]) -> Surrogate:
             "This surrogate has modes on the training grid, and predicts only there.\n"
             "Train one with kind: deeponet, or interpolate its prediction."
         )
-    known = {axis.name for own in axes.values() for axis in own}
-    lists = {dim for wanted in at.values() for dim in getattr(wanted, "dims", ())}
-    if unknown := sorted(at.keys() - known - (lists if at.keys() & known else set())):
+    if not isinstance(at, Mapping):
+        raise PartwiseError("at must map names to values.\nWrite at={'time': [0.5]}.")
+    # Names are those of a prediction, in which each selection of a dimension has its own.
+    shared = side_by_side(surrogate.dataset.outputs, surrogate.grids)
+    names = {}
+    for name, own in axes.items():
+        dims = dict(zip(surrogate.grids[name].sizes, shared[name].sizes, strict=True))
+        names[name] = {dims.get(axis.name, axis.name): axis.name for axis in own}
+    known = {key for own in names.values() for key in own}
+    lists = {dim for key in at.keys() & known for dim in getattr(at[key], "dims", ())} - known
+    if unknown := sorted(at.keys() - known - lists):
         hint = suggestion(unknown[0], sorted(known))
         raise PartwiseError(f"at: {unknown[0]} is not a coordinate of an output.\n{hint}")
+    labels = {dim: own[dim] for own in at.values() for dim in lists & {*getattr(own, "coords", ())}}
+    labels |= {dim: at[dim] for dim in lists & at.keys()}
 
     grids, groups = dict(surrogate.grids), {k: dict(g.outputs) for k, g in surrogate.groups.items()}
     for name, own in axes.items():
-        if places := _places(name, own, grids[name], at):
-            new = _grid(grids[name], own, places, at)
+        wanted = {axis: at[key] for key, axis in names[name].items() if key in at}
+        if places := _places(name, own, grids[name], wanted):
+            new = _grid(grids[name], own, places, labels)
             for outputs in groups.values():
                 outputs[name] = _moved(outputs[name], grids[name], new, places)
             grids[name] = new
@@ -56,7 +69,14 @@ def _places(
     for axis in axes:
         if axis.name not in at:
             continue
-        place = as_coordinate(axis.name, at[axis.name], axis.dim, grid.coords.get(axis.name))
+        trained = grid.coords.get(axis.name)
+        if trained and not np.array_equal(trained.values, axis.values):
+            raise PartwiseError(
+                f"at: the values of {axis.name} are labels, with nothing between them.\n"
+                "Select among them in the prediction, or train on floating-point coordinates."
+            )
+        place = as_coordinate(axis.name, at[axis.name], axis.dim, trained)
+        units = f" {place.attrs['units']}" if "units" in place.attrs else ""
         ends = np.sort(axis.values)
         margins = np.diff(ends)[[0, -1]]  # cell centres stop short of the boundary
         margins = np.full(2, np.ptp(ends) / 20) if axis.scattered else margins * (1 + 1e-6)
@@ -64,7 +84,7 @@ def _places(
         if not inside.all():
             raise PartwiseError(
                 f"at: {axis.name} is {listing(f'{v:g}' for v in place.values[~inside][:4])}, and "
-                f"{output} was trained from {ends[0]:g} to {ends[-1]:g}.\n"
+                f"{output} was trained from {ends[0]:g} to {ends[-1]:g}{units}.\n"
                 "Stay in that range: the trunk knows nothing beyond it."
             )
         places[axis.name] = place
@@ -79,7 +99,7 @@ def _places(
 
 
 def _grid(
-    grid: Grid, axes: tuple[Axis, ...], places: dict[str, Coordinate], at: Mapping[str, Any]
+    grid: Grid, axes: tuple[Axis, ...], places: dict[str, Coordinate], labels: dict[str, Any]
 ) -> Grid:
     """Each moved dimension becomes that of its new values. Several may become one list."""
     moved = {axis.dim: places[axis.name] for axis in axes if axis.name in places}
@@ -97,10 +117,10 @@ def _grid(
     time_dim = grid.time_dim if grid.time_dim in order else None
     dims = tuple(dim for dim in order if dim != time_dim)
     coords = {key: own for key, own in grid.coords.items() if not moved.keys() & own.dims}
-    for dim in set(renamed.values()) - places.keys():  # the names of a list's points
-        given = [at.get(dim), *(getattr(own, "coords", {}).get(dim) for own in at.values())]
-        if (labels := next((own for own in given if own is not None), None)) is not None:
-            coords[dim] = plain_coordinate(getattr(labels, "variable", labels))
+    for dim in labels.keys() & set(order):  # the names of a list's points
+        if np.shape(labels[dim]) != (sizes[dim],):
+            raise PartwiseError(f"at: {dim} must have one label for each of {sizes[dim]} points.")
+        coords[dim] = plain_coordinate(xr.Variable(dim, np.asarray(labels[dim])))
     return replace(
         grid,
         dims=dims,

@@ -25,13 +25,13 @@ class Stencil:
 
 
 def linear(axis: Axis, values: np.ndarray) -> Stencil:
-    """The two neighbours along an ordered axis."""
+    """The two neighbours along an axis."""
     position = axis.position(values)
     nearest = position.round().clip(0, len(axis.values) - 1).astype(int)
     other = nearest + np.where(position > nearest, 1, -1)
     other = np.where((other < 0) | (other >= len(axis.values)), 2 * nearest - other, other)
     share = (position - nearest) / (other - nearest)
-    return Stencil(np.array([nearest, other]), np.array([1 - share, share]))
+    return Stencil(axis.values.argsort()[np.array([nearest, other])], np.array([1 - share, share]))
 
 
 def scattered(axes: Sequence[Axis], values: Sequence[np.ndarray]) -> Stencil:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from partwise.config.schema import Config, Dataset
 from partwise.data.files import find_files
-from partwise.generators import own
+from partwise.generators.own_code import fingerprint
 from partwise.generators.problems import PROBLEMS, batches
 from partwise.workflow import layout
 from partwise.workflow.graph import Data, Graph, hashed
@@ -43,7 +43,7 @@ class Plan(Graph):
             common = {
                 "generate": replace(generate, samples=None, batch=None),
                 "seed": self.config.seed,
-                "code": "" if generate.problem in PROBLEMS else own.fingerprint(generate.problem),
+                "code": "" if generate.problem in PROBLEMS else fingerprint(generate.problem),
             }
             generated = tuple(
                 self.add("generate", f"Generating {name}", common | {"samples": part}, name).path
