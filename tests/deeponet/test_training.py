@@ -102,6 +102,23 @@ def test_the_history_ends_at_the_reported_error():
     assert history.losses["test"][-1] == pytest.approx(errors, rel=1e-3)
 
 
+def test_training_goes_on_only_while_more_steps_would_pay(monkeypatch):
+    monkeypatch.setattr("partwise.deeponet.recipe._TRIAL_STEPS", 300)
+    settings = {"network": {"depth": 1}, "training": {"width": 32}}
+
+    def epochs(data, inputs):
+        surrogate = partwise.fit(data, inputs, "u", kind="deeponet", **settings)
+        branch = surrogate.groups[""].outputs["u"].map
+        assert (np.diff(branch.history.epochs) > 0).all()
+        return branch.settings["epochs"]
+
+    line = waves().isel(time=0, x=slice(4), drop=True)
+    assert epochs(line, ["a", "b"]) == 300  # exact
+    assert epochs(line.assign(u=np.sin(3 * line.u)), ["a", "b"]) == 3000
+    noise = (("run", "cell"), np.random.default_rng(1).random((40, 300)))
+    assert epochs(line.assign(k=noise), "k") == 300  # the inputs say nothing
+
+
 def test_inputs_that_say_nothing_leave_the_error_of_the_mean():
     data = ensemble(runs=60).assign(k=ensemble(runs=60, seed=1).k)
     found = partwise.fit(data, "k", "u", test=20, **QUICK).metrics["u"]

@@ -11,6 +11,7 @@ from partwise.data.grid import Grid
 from partwise.storage import stored
 
 _SHARED_POINTS = 256
+_TRIAL_STEPS = 1000
 
 # The paper's Table 2, and the fewest points that it found to do as well as all.
 _TABLE_2: dict[str, dict[str, Any]] = {
@@ -57,22 +58,31 @@ class Recipe:
     residual_blocks: int = 0
     learning_rate: float = 0.001
     epochs: int = 1000
+    trial_epochs: int = 0
+    """Those of a first schedule, after which validation may find that more would not pay."""
+
+    @property
+    def stages(self) -> list[int]:
+        return [epochs for epochs in (self.trial_epochs, self.epochs - self.trial_epochs) if epochs]
 
 
 def recipe_for(request: Request, grid: Grid, runs: int) -> Recipe:
     """The request, completed for an output on this grid with this many runs to fit."""
     given = vars(request.sampling) | vars(request.network) | vars(request.training)
-    given = {f.name: given[f.name] for f in fields(Recipe) if given[f.name] is not None}
+    given = {f.name: given[f.name] for f in fields(Recipe) if given.get(f.name) is not None}
     if request.paper:
         space = sum(size > 1 for size in grid.shape)
         timed = "space-time" if space else "curve"
         shape = timed if grid.steps > 1 else "steady" if space > 1 else "curve"
         return Recipe(**(_TABLE_2[shape] | given))
     steps = min(max(2 * runs, 3000), 10_000)  # more runs can pin down a finer fit
+    per_epoch = math.ceil(runs / request.training.batch_size)
+    tried = request.network.validate and "epochs" not in given
     ours: dict[str, Any] = {
         "points": math.ceil(_SHARED_POINTS / (grid.steps if given.get("per_step") else 1)),
         "sampling": "random" if "points" in given else "shared",
         "learning_rate": 0.005,
-        "epochs": math.ceil(steps / math.ceil(runs / request.training.batch_size)),
+        "epochs": math.ceil(steps / per_epoch),
+        "trial_epochs": math.ceil(_TRIAL_STEPS / per_epoch) if tried else 0,
     }
     return Recipe(**(ours | given))

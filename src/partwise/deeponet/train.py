@@ -19,7 +19,7 @@ from partwise.deeponet.initial import initial_networks
 from partwise.deeponet.objective import Networks, Objective
 from partwise.deeponet.recipe import Recipe, Request, recipe_for
 from partwise.deeponet.targets import Targets
-from partwise.deeponet.validation import Watcher, held_out, validated
+from partwise.deeponet.validation import Watcher, held_out, is_settled, validated
 from partwise.errors import PartwiseError
 from partwise.surrogate.axes import along, axes_of
 from partwise.surrogate.basis import ModeBlock
@@ -27,12 +27,13 @@ from partwise.surrogate.branch import Branch
 from partwise.surrogate.encoder import Encoder
 from partwise.surrogate.sensors import Sensors
 from partwise.surrogate.trunk import TrunkBasis
+from partwise.training.history import History
 from partwise.training.loop import check_finite, chosen_device, optimise
 from partwise.training.schedule import Schedule
 
 _DECAY = 0.1
 _WATCHED_TEST_RUNS = 256
-_MOST_UNITS = 1 << 29  # the values of one layer in one step
+_THREADED_UNITS, _MOST_UNITS = 1 << 16, 1 << 29  # the values of one layer in one step
 
 
 def train_deeponet(
@@ -66,7 +67,8 @@ def train_deeponet(
     networks = networks.holding([array.astype(np.float32) for array in networks.parameters])
     convolved = any(stem.convolutions for stem in networks.branch.stems)
     kind = "KLE" if from_kles else "convolutional" if convolved else "dense"
-    branch = replace(networks.branch, settings=vars(recipe) | {"branch": kind})
+    epochs = round(history.epochs[-1]) if (history := networks.branch.history) else 0
+    branch = replace(networks.branch, settings=vars(recipe) | {"branch": kind, "epochs": epochs})
     places = tuple(along(field.grid, axis.dim, axis.values) for axis in axes)
     return branch, TrunkBasis(tuple(moments), networks.trunk, axes, places, targets.plain)
 
@@ -96,7 +98,9 @@ def _trained(
         request.sampling.share_trunk,
     )
     points = objective.trunk_points(schedule.batch)
-    if repeats * points * max(recipe.width, recipe.latent) > _MOST_UNITS:
+    units = repeats * max(points, schedule.batch) * max(recipe.width, recipe.latent)
+    convolved = any(stem.convolutions for stem in networks.branch.stems)
+    if units > _MOST_UNITS:
         raise PartwiseError(
             f"Each step would evaluate the trunk of {deck.targets.field.name} at "
             f"{repeats * points:,} points, which is too many.\n"
@@ -117,19 +121,25 @@ def _trained(
         return np.outer(in_branch, _DECAY * overfit / math.sqrt(len(fitted)))
 
     follows = held.any() and training.weight_decay is None
-    parameters, history = optimise(
-        networks.parameters,
-        lambda parameters, batch: objective(networks.holding(parameters), batch),
-        schedule,
-        schedule.batches(repeats, rng),
-        following if follows else np.full(repeats, training.weight_decay or 0),
-        device,
-        after_round=after_round,
-        seed=int(rng.integers(1 << 62)),
-    )
-    check_finite(parameters, history)
-    networks = networks.holding(parameters)
-    if held.any():
-        networks = validated([networks.holding(watcher.best), networks], inputs, deck, held, device)
-    history = history.scaled(deck.targets.loss_to_mse)
-    return replace(networks, branch=replace(networks.branch, history=history))
+    histories, current = [], networks
+    for epochs in recipe.stages:
+        parameters, history = optimise(
+            current.parameters,
+            lambda parameters, batch: objective(networks.holding(parameters), batch),
+            replace(schedule, epochs=epochs),
+            schedule.batches(repeats, rng),
+            following if follows else np.full(repeats, training.weight_decay or 0),
+            device,
+            after_round=after_round,
+            seed=int(rng.integers(1 << 62)),
+            serial=units < _THREADED_UNITS and not convolved,
+        )
+        check_finite(parameters, history)
+        histories.append(history)
+        best = current = networks.holding(parameters)
+        if held.any():
+            best, losses = validated(watcher, current, inputs, deck, held, device)
+            if is_settled(losses, history.losses["training"][-1]):
+                break
+    history = History.joined(histories).scaled(deck.targets.loss_to_mse)
+    return replace(best, branch=replace(best.branch, history=history))

@@ -18,6 +18,8 @@ from partwise.deeponet.refit import project, refit
 
 _MOST_HELD = 128  # runs; more would cost accuracy and change no choice
 _REFIT_POINTS = 1 << 17
+_EXACT = 1e-5  # of the variance: an RMSE of 0.3% of the spread
+_OVERFIT = 0.1
 
 
 def held_out(index: Index, group: Group) -> Annotated[np.ndarray, "train"]:
@@ -64,25 +66,31 @@ class Watcher:
 
 
 def validated(
-    candidates: list[Networks],
+    watcher: Watcher,
+    last: Networks,
     inputs: list[np.ndarray],
     deck: Deck,
     held: np.ndarray,
     device: torch.device,
-) -> Networks:
-    """For each member, the candidate that does best on the held runs once it is refitted."""
-    first, train = candidates[0], np.arange(len(held))
+) -> tuple[Networks, Annotated[np.ndarray, "member"]]:
+    """Each member's best or last parameters, whichever does better once refitted, and its loss."""
+    first, train = last.holding(watcher.best), np.arange(len(held))
     if not first.branch.head:
-        return first
-    if all(map(np.array_equal, first.parameters, candidates[1].parameters)):
-        candidates = [first]
+        return first, watcher.least
+    same = all(map(np.array_equal, first.parameters, last.parameters))
     blocks = range(min(len(deck.counts), math.ceil(_REFIT_POINTS / deck.counts[0].sum())))
     trials: list[list[tuple[float, list[np.ndarray]]]] = [[] for _ in range(first.branch.repeats)]
-    for networks in candidates:
+    for networks in [first] if same else [first, last]:
         tables = (deck.table(number, train) for number in blocks)
         for n, projection in enumerate(project(networks, tables, deck.shares, device)):
             own = networks.holding([array[n : n + 1] for array in networks.parameters])
             loss, branch = refit(own.branch, [x[train] for x in inputs], projection, held)
             trials[n].append((loss, replace(own, branch=branch).parameters))
-    best = [min(own, key=lambda trial: trial[0])[1] for own in trials]
-    return first.holding([np.concatenate(arrays) for arrays in zip(*best, strict=True)])
+    losses, best = zip(*(min(own, key=lambda trial: trial[0]) for own in trials), strict=True)
+    stacked = [np.concatenate(arrays) for arrays in zip(*best, strict=True)]
+    return first.holding(stacked), np.array(losses)
+
+
+def is_settled(validation: np.ndarray, training: np.ndarray) -> bool:
+    """Whether every member is all but exact, or lacks runs far more than it lacks steps."""
+    return bool(((validation < _EXACT) | (training < _OVERFIT * validation)).all())

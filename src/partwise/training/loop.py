@@ -53,13 +53,14 @@ def optimise(
     capture: bool | None = None,
     after_round: AfterRound = lambda _: {},
     seed: int = 0,
+    serial: bool = False,
 ) -> tuple[list[np.ndarray], History]:
     """The parameters after the schedule's steps, and the losses on the way.
 
     `loss` must not wait for the device, and draws any random numbers from torch's own generator.
     `after_round` may return further losses to record. Weight decay is added to the gradient, as
     in `torch.optim.Adam`; a function sets it anew from each round's losses. By default the step is
-    captured wherever it can be.
+    captured wherever it can be. A `serial` step is too small to gain from threads.
     """
 
     def flattened(arrays: Sequence[np.ndarray]) -> Tensor:
@@ -101,7 +102,7 @@ def optimise(
         clock.add_(1)
 
     rounds, seconds, records = pieces(schedule.steps, length), [], []
-    with _repeatable(seed, device):
+    with _repeatable(seed, device), _threads(1 if serial else torch.get_num_threads()):
         run, start = step, time.perf_counter()
         if device.type == "cuda" if capture is None else capture:
             run = _captured(step)  # its warm-up has a step size of zero, so only the moments move
@@ -155,6 +156,16 @@ def _repeatable(seed: int, device: torch.device) -> Iterator[None]:
             yield
         finally:
             torch.set_flush_denormal(False)
+
+
+@contextmanager
+def _threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def _captured(step: Callable[[], None]) -> Callable[[], None]:
