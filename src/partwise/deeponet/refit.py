@@ -19,6 +19,7 @@ from partwise.surrogate.layers import NUMPY
 from partwise.training.operations import TORCH
 
 _FLOOR = 1e-9  # of the trunk's power; weaker directions hold little but float32's rounding
+_MARGIN = 0.2  # of the loss, with one held run
 _RUNS = 64  # at a time through the branch
 
 
@@ -74,8 +75,8 @@ def refit(
     The candidates are the branch as it is, and ridge regressions on its last layer's inputs that
     start from it or from nothing. The winner is fitted again with the held runs too.
     """
-    parts = [[x[None, runs] for x in inputs] for runs in pieces(len(held), _RUNS)]
-    hidden = np.concatenate([branch.hidden(NUMPY, part)[0] for part in parts], dtype=float)
+    batches = [[x[None, runs] for x in inputs] for runs in pieces(len(held), _RUNS)]
+    hidden = np.concatenate([branch.hidden(NUMPY, part)[0] for part in batches], dtype=float)
     direct = [
         x.reshape(len(x), -1) for x, stem in zip(inputs, branch.stems, strict=True) if stem.linear
     ]
@@ -85,20 +86,22 @@ def refit(
     biases = branch.head[-1][0].astype(float)
     own = (features @ weights + biases) @ projection.to_scores
 
-    def balance(x: np.ndarray) -> np.ndarray:
-        return np.full(x.shape[1], 1 / (np.sqrt(x.var(axis=0).sum()) or 1))
-
-    every = np.concatenate([balance(x) for x in (*direct, hidden)])
-    options = [(1.0, every), (0.0, every)]
+    # Each part gets a variance of 1 at most. Units that decay has silenced hold only rounding.
+    parts = [np.full(x.shape[1], max(x.var(axis=0).sum(), 1) ** -0.5) for x in (*direct, hidden)]
+    every = np.concatenate(parts)
+    options = [(0.0, every), (1.0, every)]
     if direct:  # with few runs, hidden units may know nothing of new ones
-        options.append((0.0, every * (np.arange(len(every)) < len(every) - hidden.shape[1])))
+        options.insert(0, (0.0, np.concatenate([*parts[:-1], 0 * parts[-1]])))
+    # A few held runs can flatter a flexible fit, so a freer candidate must be clearly better.
     least, best = float(projection.loss(held, own[held])), None
     for start, scales in options:
         x, left = features * scales, projection.scores - start * own
         found = Ridge.fit(x[~held], left[~held]).predict(x[held], PENALTIES) + start * own[held]
         losses = projection.loss(held, found)
-        if losses.min() < least:
-            least, best = float(losses.min()), (start, scales, x, left, PENALTIES[losses.argmin()])
+        lowest = float(losses.min())
+        good = lowest + abs(lowest) * _MARGIN / held.sum()
+        if (good if best else lowest) < least:
+            least, best = lowest, (start, scales, x, left, PENALTIES[losses <= good].max())
     if best is None:
         return least, branch
 
