@@ -64,7 +64,7 @@ def test_touched_data_changes_everything():
 
 @pytest.mark.parametrize(
     ("file", "first"),
-    [("report/page.html", {"report"}), ("latent/loop.py", {"train"} | PUBLISHING)],
+    [("report/page.html", {"report"}), ("training/loop.py", {"train"} | PUBLISHING)],
 )
 def test_changed_code_changes_the_jobs_that_run_it(monkeypatch, file, first):
     before, read = jobs(), fingerprint._read
