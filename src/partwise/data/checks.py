@@ -90,9 +90,13 @@ def check_inputs(index: Index) -> None:
     _check(index, index.ensemble.inputs)
 
 
-def check_outputs(index: Index) -> None:
-    """Refuse a data set with bad values in its outputs. This reads them all."""
+def refuse_bad_outputs(index: Index, field: Field, group: Group) -> NoReturn:
+    """Say why a pass over `field` met a sum that is not finite. This reads all outputs."""
     _check(index, index.ensemble.outputs)
+    raise PartwiseError(
+        f"{index.ensemble.files[group.train[0]]}: {field.name} is too large to square.\n"
+        "Rescale it, or mark its fill value as missing."
+    ) from None
 
 
 def refuse_constant_inputs(ensemble: Ensemble, group: Group) -> NoReturn:

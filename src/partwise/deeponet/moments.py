@@ -7,11 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from partwise.data.checks import check_outputs, count_faults
+from partwise.data.checks import count_faults, refuse_bad_outputs
 from partwise.data.ensemble import Group, Index
 from partwise.data.field import Field, StepReader
 from partwise.data.tiles import CACHE_VALUES, TILE_VALUES, Window, everything, pieces, tiles
-from partwise.errors import PartwiseError
 from partwise.parallel import in_order, progress
 from partwise.storage import read_array, writing
 from partwise.surrogate.basis import ModeBlock
@@ -32,11 +31,7 @@ def output_moments(
         for _, read in progress(field.steps(runs, steps), f"reading {field.name}", len(steps)):
             for found in in_order(partial(_moments, field, len(group.train), read), windows):
                 if found is None:
-                    check_outputs(index)
-                    raise PartwiseError(
-                        f"{index.ensemble.files[runs[0]]}: {field.name} is too large to square.\n"
-                        "Rescale it, or mark its fill value as missing."
-                    )
+                    refuse_bad_outputs(index, field, group)
                 write_mean(written, found[0])
                 written = write_spread(written, found[1])
     arrays = read_array(folder / "mean.npy"), read_array(folder / "spread.npy")

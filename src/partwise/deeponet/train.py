@@ -65,8 +65,7 @@ def train_deeponet(
             deck = deal(targets, runs, recipe, uses, rng, Path(folder))
             networks = _trained(networks, inputs, deck, held, request, recipe, rng)
     networks = networks.holding([array.astype(np.float32) for array in networks.parameters])
-    convolved = any(stem.convolutions for stem in networks.branch.stems)
-    kind = "KLE" if from_kles else "convolutional" if convolved else "dense"
+    kind = "KLE" if from_kles else "convolutional" if networks.branch.convolved else "dense"
     epochs = round(history.epochs[-1]) if (history := networks.branch.history) else 0
     branch = replace(networks.branch, settings=vars(recipe) | {"branch": kind, "epochs": epochs})
     places = tuple(along(field.grid, axis.dim, axis.values) for axis in axes)
@@ -99,7 +98,6 @@ def _trained(
     )
     points = objective.trunk_points(schedule.batch)
     units = repeats * max(points, schedule.batch) * max(recipe.width, recipe.latent)
-    convolved = any(stem.convolutions for stem in networks.branch.stems)
     if units > _MOST_UNITS:
         raise PartwiseError(
             f"Each step would evaluate the trunk of {deck.targets.field.name} at "
@@ -132,7 +130,7 @@ def _trained(
             device,
             after_round=after_round,
             seed=int(rng.integers(1 << 62)),
-            serial=units < _THREADED_UNITS and not convolved,
+            serial=units < _THREADED_UNITS and not networks.branch.convolved,
         )
         check_finite(parameters, history)
         histories.append(history)

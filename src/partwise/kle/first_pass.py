@@ -8,11 +8,10 @@ from contextlib import nullcontext, suppress
 import dask
 import numpy as np
 
-from partwise.data.checks import check_outputs
+from partwise.data.checks import refuse_bad_outputs
 from partwise.data.ensemble import Group, Index
 from partwise.data.field import Field
 from partwise.data.tiles import TILE_VALUES
-from partwise.errors import PartwiseError
 from partwise.kle.scores import Decomposition, StepScores, padded
 from partwise.kle.solvers import chosen_solver, step_svd
 from partwise.kle.step_matrix import BadValues, StepMatrix
@@ -69,11 +68,7 @@ def decompose(
                 if not single:
                     svd = step_svd(matrix, solver, cap, step_seed)
             except BadValues:
-                check_outputs(index)
-                raise PartwiseError(
-                    f"{index.ensemble.files[runs[0]]}: {field.name} is too large to square.\n"
-                    "Rescale it, or mark its fill value as missing."
-                ) from None
+                refuse_bad_outputs(index, field, group)
             scores.append(svd.scores)
             duals.append(svd.duals)
             variance.append(svd.variance)

@@ -67,6 +67,10 @@ class Branch:
     def repeats(self) -> int:
         return len(self.parameters[0])
 
+    @property
+    def convolved(self) -> bool:
+        return any(stem.convolutions for stem in self.stems)
+
     def holding(self, parameters: Layers) -> Branch:
         """The same branch with other parameters, in the order of `parameters`."""
         arrays = iter(parameters)
