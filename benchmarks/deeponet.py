@@ -58,7 +58,7 @@ def ours(problem: str, case: Case, cores: str) -> tuple[float, float, Arrays]:
         (folder / "config.yaml").write_text(json.dumps(config))
         seconds, _, _ = measure(folder, "-m", "partwise", "run", "config.yaml", "--cores", cores)
         mse = json.loads((folder / "results/models/m/metrics.json").read_text())["u"]["mse"]
-        files = folder.glob("results/datasets/d/generate/*.nc")
+        files = folder.glob("results/datasets/d/generate/*/*.nc")
         runs = xr.concat(map(xr.load_dataset, files), "sample").sortby("sample")
     inputs = np.log(runs.conductivity) if problem == "heat" else runs.source
     axes = np.meshgrid(*(runs[dim] for dim in runs.u.dims[1:]), indexing="ij")

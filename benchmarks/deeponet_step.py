@@ -16,7 +16,7 @@ import xarray as xr
 from deeponet import BATCH, CASES, network
 
 import partwise
-from partwise.config.schema import Generate
+from partwise.config.data_schema import Generate
 from partwise.generators.writing import write_samples
 
 PROBLEM, RUNS, POINTS = "diffusion-reaction", 2048, 10  # in each time step

@@ -12,7 +12,8 @@ import torch
 import xarray as xr
 
 import partwise
-from partwise.config.schema import PAPER_PRESET, Generate, Training
+from partwise.config.data_schema import Generate
+from partwise.config.schema import PAPER_PRESET, Training
 from partwise.generators.writing import write_samples
 from partwise.latent.networks import Task, train_stack
 

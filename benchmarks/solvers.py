@@ -7,7 +7,7 @@ import time
 import numpy as np
 import xarray as xr
 
-from partwise.config.schema import Dataset, Input, Output
+from partwise.config.data_schema import Dataset, Input, Output
 from partwise.data.indexing import index_dataset
 from partwise.data.sources import Source
 from partwise.kle.first_pass import decompose_output

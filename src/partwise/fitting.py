@@ -10,8 +10,10 @@ from typing import Any
 
 import xarray as xr
 
+from partwise.config.data_schema import Dataset
 from partwise.config.reading import parse_config
-from partwise.config.schema import Dataset, Model, key_of
+from partwise.config.schema import Model
+from partwise.config.section import key_of
 from partwise.data import guessing
 from partwise.data.ensemble import Index
 from partwise.data.indexing import index_dataset

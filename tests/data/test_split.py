@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from partwise.config.schema import Dataset
+from partwise.config.data_schema import Dataset
 from partwise.data.ensemble import Ensemble
 from partwise.data.split import split_runs
 

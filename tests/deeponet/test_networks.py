@@ -8,7 +8,7 @@ from ensembles import ensemble
 from torch import nn
 
 import partwise
-from partwise.config.schema import Generate
+from partwise.config.data_schema import Generate
 from partwise.generators.writing import write_samples
 from partwise.surrogate.layers import NUMPY
 from partwise.training.operations import TORCH

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from partwise.config.reading import _merged, parse_config
+from partwise.config.reading import parse_config
+from partwise.config.validation import merged
 from partwise.workflow import fingerprint
 from partwise.workflow.plan import Plan
 
@@ -27,7 +28,7 @@ def a_file(tmp_path, monkeypatch):
 def jobs(edit=None):
     return {
         (job.rule, job.output, job.key)
-        for job in Plan(parse_config(_merged(BASE, edit or {}), "")).jobs.values()
+        for job in Plan(parse_config(merged(BASE, edit or {}), "")).jobs.values()
     }
 
 

@@ -3,7 +3,7 @@ rule generate:
     input:
         wiring.inputs(layout.shared("generate")),
     output:
-        layout.shared("generate"),
+        directory(layout.shared("generate")),
     params:
         job=wiring.job(layout.shared("generate")),
     log:

@@ -10,7 +10,8 @@ import json
 import typing
 from typing import Any
 
-from partwise.config import schema
+from partwise.config import data_schema, schema
+from partwise.config.section import key_of
 from partwise.generators.problems import PROBLEMS
 from partwise.workflow.layout import HOME
 
@@ -19,11 +20,11 @@ MARKER = "<!-- `python -m partwise.config.reference` writes the rest from the sc
 
 _SECTIONS: dict[str, Any] = {
     "Top level": schema.Config,
-    "`datasets.NAME`": schema.Dataset,
-    "`datasets.NAME.generate`": schema.Generate,
+    "`datasets.NAME`": data_schema.Dataset,
+    "`datasets.NAME.generate`": data_schema.Generate,
     **{f"`generate.settings` of `{name}`": own.settings for name, own in PROBLEMS.items()},
-    "`datasets.NAME.inputs.VARIABLE`": schema.Input,
-    "`datasets.NAME.outputs.VARIABLE`": schema.Output,
+    "`datasets.NAME.inputs.VARIABLE`": data_schema.Input,
+    "`datasets.NAME.outputs.VARIABLE`": data_schema.Output,
     "`models.NAME`": schema.Model,
     "`models.NAME.input_basis`": schema.InputBasis,
     "`models.NAME.output_basis.OUTPUT`": schema.OutputBasis,
@@ -49,7 +50,7 @@ def refreshed(text: str) -> str:
         header = ["Key", "Default", *presets, "Meaning"]
         lines += ["", f"## {title}", "", _row(header), _row(["---"] * len(header))]
         for field in dataclasses.fields(section):
-            key = schema.key_of(field.name)
+            key = key_of(field.name)
             choices = (
                 typing.get_args(field.type)
                 if typing.get_origin(field.type) is typing.Literal

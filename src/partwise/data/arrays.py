@@ -45,6 +45,15 @@ class Array:
         values = np.asarray(self._take(key)).transpose([kept.index(d) for d in order if d in kept])
         return values[(*(slice(None) if dim in kept else None for dim in order), ...)]
 
+    @property
+    def footprint(self) -> str:
+        """A name for the set of active cells, in a format that has one for each run."""
+        return ""
+
+    def filled(self, fill: bool = True) -> Array:
+        """This array, with each inactive cell read as the nearest active one, or again as NaN."""
+        return self
+
     def _take(self, key: tuple[int | slice, ...]) -> Any:
         raise NotImplementedError
 

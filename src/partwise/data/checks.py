@@ -10,7 +10,7 @@ from typing import Annotated, NoReturn
 
 import numpy as np
 
-from partwise.config.schema import Input
+from partwise.config.data_schema import Input
 from partwise.data.ensemble import Ensemble, Group, Index
 from partwise.data.field import Field, StepReader
 from partwise.data.labels import or_exclude

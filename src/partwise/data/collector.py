@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 import xarray as xr
 
-from partwise.config.schema import Variable
+from partwise.config.data_schema import Variable
 from partwise.data.field import Field, Piece
 from partwise.data.grid import Grid
 from partwise.data.sources import Source, plain_attrs, plain_coordinate

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import numpy as np
 
-from partwise.config.schema import Dataset
+from partwise.config.data_schema import Dataset
 from partwise.data.field import Field
 from partwise.data.grid import Coordinate
 from partwise.errors import PartwiseError, listing

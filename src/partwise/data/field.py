@@ -12,7 +12,7 @@ from typing import IO, Annotated, Any, Protocol
 
 import numpy as np
 
-from partwise.config.schema import Input, Variable
+from partwise.config.data_schema import Input, Variable
 from partwise.data.arrays import OPEN_FILES, Array, MappedArray
 from partwise.data.grid import Grid
 from partwise.data.tiles import (

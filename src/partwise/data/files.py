@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import glob
+import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from partwise.config.data_schema import Dataset
 from partwise.data.labels import natural
 from partwise.errors import PartwiseError
 
@@ -32,6 +34,16 @@ def find_files(patterns: Iterable[str]) -> list[File]:
             )
         found |= {file.path: file for file in sorted(matches, key=lambda file: natural(file.path))}
     return list(found.values())
+
+
+def files_read(dataset: Dataset) -> list[tuple[str, os.stat_result]]:
+    """Every file of the user's that the data set's values may come from."""
+    return [(file.path, Path(file.path).stat()) for file in find_files(dataset.files)]
+
+
+def may_have_steps(dataset: Dataset) -> bool:
+    """Whether an output may have a time axis, as far as that shows without opening a file."""
+    return bool(dataset.time_dim)
 
 
 def _matches(pattern: str) -> list[File]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from partwise.config.schema import MOST_RUNS, Dataset, Variable
+from partwise.config.data_schema import MOST_RUNS, Dataset, Variable
 from partwise.data import guessing
 from partwise.data.checks import check_inputs
 from partwise.data.collector import Collector

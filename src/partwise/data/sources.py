@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Generator, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +33,16 @@ class Source:
     label: str | None = None
     on_disk: bool = False
     hdf5: h5py.File | None = None
+    reader: Callable[[str], Array] | None = None
+    """Gives a variable's values, where `dataset` holds only dimensions and attributes."""
+    time_dims: tuple[str, ...] = ()
+    """The dimensions that the format says are time."""
+    initial: tuple[str, ...] = ()
+    """Those of them whose first position is the initial state."""
+    geometry: tuple[str, ...] = ()
+    """Variables that are coordinates of the fields on their grid, and may differ between runs."""
+    causes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The variables that define a run, each with those of them that it is computed from."""
 
     @classmethod
     def held(cls, data: xr.Dataset | xr.DataArray, name: str) -> Source:
@@ -55,6 +65,8 @@ class Source:
     def array(self, name: str) -> Array:
         """The fastest way to read a numeric variable."""
         variable = self.variable(name).variable
+        if self.reader:
+            return self.reader(name)
         if variable.dtype.kind not in "biuf":
             raise PartwiseError(
                 f"{self.name}: {name} holds {variable.dtype}, not real numbers.\n"

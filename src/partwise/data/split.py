@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from partwise.config.schema import Dataset
+from partwise.config.data_schema import Dataset
 from partwise.data.ensemble import Ensemble, Group
 from partwise.data.labels import natural
 from partwise.errors import PartwiseError, listing

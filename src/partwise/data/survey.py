@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from partwise.config.schema import Dataset, Input
+from partwise.config.data_schema import Dataset, Input
 from partwise.data import guessing
 from partwise.data.field import Field
 from partwise.data.files import find_files

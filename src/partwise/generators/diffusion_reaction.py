@@ -6,7 +6,7 @@ from typing import Annotated
 
 import numpy as np
 
-from partwise.config.schema import Section
+from partwise.config.section import Section
 from partwise.errors import PartwiseError
 from partwise.generators import gaussian_process
 from partwise.generators.samples import Points, Positive, Samples

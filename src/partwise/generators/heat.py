@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 from annotated_types import Ge, Gt, Le
 
-from partwise.config.schema import Section
+from partwise.config.section import Section
 from partwise.generators import gaussian_process
 from partwise.generators.samples import Positive, Samples
 

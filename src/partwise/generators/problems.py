@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from partwise.config.schema import Generate
+from partwise.config.data_schema import Generate
 from partwise.data.tiles import pieces
 from partwise.generators.antiderivative import Antiderivative
 from partwise.generators.diffusion_reaction import DiffusionReaction
@@ -34,6 +34,7 @@ PROBLEMS = {
         Heat, 5500, 1375, {"inputs": {"conductivity": {"transform": "log"}}, "outputs": ["u"]}
     ),
 }
+SAMPLES_FILE = "samples.nc"
 _OWN_JOBS = 8  # a user's function may be slow
 
 
@@ -43,3 +44,8 @@ def batches(generate: Generate) -> list[slice]:
     return pieces(
         samples, generate.batch or (known.batch if known else math.ceil(samples / _OWN_JOBS))
     )
+
+
+def files_in(generate: Generate, folder: str) -> str:
+    """The data set's `files`, within the folder that one job wrote."""
+    return f"{folder}/{SAMPLES_FILE}"

@@ -9,7 +9,7 @@ import netCDF4
 import numpy as np
 import xarray as xr
 
-from partwise.config.schema import Generate
+from partwise.config.data_schema import Generate
 from partwise.data.tiles import TILE_VALUES, pieces
 from partwise.generators import own
 from partwise.generators.problems import PROBLEMS

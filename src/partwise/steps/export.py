@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from partwise.config.schema import Output
+from partwise.config.data_schema import Output
 from partwise.data.ensemble import Index
 from partwise.surrogate.encoder import Encoder
 from partwise.surrogate.model import GroupModel, OutputModel, Surrogate

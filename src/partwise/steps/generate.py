@@ -1,13 +1,18 @@
 """Simulate one batch of a benchmark problem, or of a user's own."""
 
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
-from partwise.config.schema import Generate
+from partwise.config.data_schema import Generate
+from partwise.generators.problems import SAMPLES_FILE
 from partwise.generators.writing import write_samples
 
 
 def run(generate: Generate, samples: slice, seed: int, code: str) -> Callable[[Path], None]:
     """`code`, the hash of a user's function, matters only to the job's key."""
-    return partial(write_samples, generate, range(samples.start, samples.stop), seed)
+
+    def write(folder: Path) -> None:
+        folder.mkdir()
+        write_samples(generate, range(samples.start, samples.stop), seed, folder / SAMPLES_FILE)
+
+    return write

@@ -1,6 +1,6 @@
 """Check headers and inputs, and split the runs."""
 
-from partwise.config.schema import Dataset
+from partwise.config.data_schema import Dataset
 from partwise.data.ensemble import Index
 from partwise.data.files import find_files
 from partwise.data.indexing import index_dataset

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import numpy as np
 
 from partwise import storage
-from partwise.config.schema import Dataset, Output
+from partwise.config.data_schema import Dataset, Output
 from partwise.data.ensemble import Ensemble, Index
 from partwise.data.grid import Grid
 from partwise.data.tiles import Window, shape_of

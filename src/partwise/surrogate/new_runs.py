@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterable
 from dataclasses import replace
 
-from partwise.config.schema import Dataset
+from partwise.config.data_schema import Dataset
 from partwise.data.ensemble import Ensemble
 from partwise.data.indexing import gather
 from partwise.data.sources import Source

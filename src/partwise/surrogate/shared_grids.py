@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
-from partwise.config.schema import Output
+from partwise.config.data_schema import Output
 from partwise.data.grid import Coordinate, Grid
 
 

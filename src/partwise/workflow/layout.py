@@ -24,7 +24,7 @@ LAUNCHER = HOME / "workflow" / "scripts" / "step.py"
 
 def shared(rule: str, dataset: str = "{dataset}", key: str = "{key}") -> str:
     """An intermediate, under the hash of all that it depends on."""
-    return f"{DATASETS}/{dataset}/{rule}/{key}" + (".nc" if rule == "generate" else "")
+    return f"{DATASETS}/{dataset}/{rule}/{key}"
 
 
 def surrogate(model: str = "{model}") -> str:

@@ -6,10 +6,11 @@ import math
 from dataclasses import replace
 from pathlib import Path
 
-from partwise.config.schema import Config, Dataset
-from partwise.data.files import find_files
+from partwise.config.data_schema import Dataset
+from partwise.config.schema import Config
+from partwise.data.files import files_read, may_have_steps
 from partwise.generators.own_code import fingerprint
-from partwise.generators.problems import PROBLEMS, batches
+from partwise.generators.problems import PROBLEMS, batches, files_in
 from partwise.workflow import layout
 from partwise.workflow.graph import Data, Graph, hashed
 from partwise.workflow.job import Block
@@ -38,6 +39,7 @@ class Plan(Graph):
         return stamp.exists() and stamp.read_text() == self.jobs[output].key
 
     def _data(self, name: str, dataset: Dataset) -> Data:
+        files = dataset.files
         generated: tuple[str, ...] = ()
         if generate := dataset.generate:
             common = {
@@ -49,11 +51,12 @@ class Plan(Graph):
                 self.add("generate", f"Generating {name}", common | {"samples": part}, name).path
                 for part in batches(generate)
             )
-        found = [(file.path, Path(file.path).stat()) for file in find_files(dataset.files)]
+            files = tuple(files_in(generate, folder) for folder in generated)
+        found = files_read(dataset)
         size = sum(stat.st_size for _, stat in found)
         count = dataset.blocks or min(max(math.ceil(size / _BLOCK_BYTES), 1), _MOST_BLOCKS)
-        count = count if dataset.time_dim else 1
+        count = count if may_have_steps(dataset) else 1
         identity = hashed([(path, stat.st_size, stat.st_mtime_ns) for path, stat in found])
         blocks = tuple(Block(number, count) for number in range(count))
         large = size > _THREADED_BYTES
-        return Data(name, generated or dataset.files, identity, generated, blocks, large)
+        return Data(name, files, identity, generated, blocks, large)

@@ -1,0 +1,50 @@
+"""Completing a data set's keys, and checking them against each other."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any
+
+from partwise.config.data_schema import Dataset
+from partwise.config.validation import check_name, tidied, validated
+from partwise.errors import PartwiseError, listing, suggestion
+from partwise.generators.problems import PROBLEMS
+
+
+def completed_dataset(name: str, raw: dict[str, Any]) -> dict[str, Any]:
+    check_name("datasets", name)
+    if bool(raw.get("files")) == bool(raw.get("generate")):
+        raise PartwiseError(f"datasets.{name} needs either files or generate.")
+    if raw.get("generate"):
+        raw = _generated(f"datasets.{name}.generate", raw)
+    for key in ("inputs", "outputs"):
+        if not raw.get(key):
+            raise PartwiseError(f"datasets.{name}.{key} is empty.\nName at least one variable.")
+    if both := raw["inputs"].keys() & raw["outputs"].keys():
+        raise PartwiseError(
+            f"datasets.{name}: {listing(sorted(both))} is both an input and an output.\n"
+            "Give one another name, as in initial: {from: u, select: {time: 0}}."
+        )
+    return raw
+
+
+def _generated(place: str, raw: dict[str, Any]) -> dict[str, Any]:
+    """A data set, with what its problem says of it."""
+    generate, raw = raw["generate"], {"sample_dim": "sample", **raw}
+    name, settings = str(generate["problem"]), generate.get("settings", {})
+    if re.fullmatch(r".+:\w+", name):
+        if not generate.get("samples"):
+            raise PartwiseError(f"{place}.samples must be given for a problem of your own.")
+        try:
+            json.dumps(settings)
+        except TypeError:
+            raise PartwiseError(f"{place}.settings holds a date or a set.\nQuote it.") from None
+        return raw
+    if name not in PROBLEMS:
+        hint = suggestion(name, [*PROBLEMS, "FILE.py:FUNCTION"])
+        raise PartwiseError(f"{place}.problem is {name!r}, which is not a known problem.\n{hint}")
+    problem, place = PROBLEMS[name], f"{place}.settings"
+    checked = validated(tidied(settings, problem.settings, place), problem.settings, place)
+    complete = {"samples": generate.get("samples") or problem.samples, "settings": vars(checked)}
+    return {**tidied(problem.description, Dataset), **raw, "generate": generate | complete}
