@@ -3,10 +3,12 @@
 Without --configfile this runs config/config.yaml. config/README.md lists the keys.
 """
 
-from partwise.workflow import console, layout
+from partwise.workflow import layout
+from partwise.workflow.summary import summary
 from partwise.workflow.wiring import Wiring
 
 wiring = Wiring(workflow)
+STEP = "{wiring.step} {output[0]:q}"
 
 
 wildcard_constraints:
@@ -28,5 +30,9 @@ rule all:
         wiring.targets,
 
 
+onstart:
+    wiring.start()
+
+
 onsuccess:
-    print(console.summary(wiring.plan))
+    print(summary(wiring.plan))

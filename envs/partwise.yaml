@@ -1,22 +1,30 @@
 # What jobs need under --software-deployment-method conda. partwise itself is not listed:
 # each job loads the copy that planned it.
+# Versions are exact because results are filed under them, before the environment exists.
 channels:
   - conda-forge
+  - nodefaults
 dependencies:
-  - python >=3.11,<3.13
-  - annotated-types >=0.7
-  - cftime >=1.6
-  - dask-core >=2025.1
-  - dask-ml >=2025.1
-  - h5py >=3.11
-  - jinja2 >=3.1
-  - matplotlib-base >=3.9
-  - netcdf4 >=1.7
-  - numpy >=2.0
-  - pandas >=2.2
-  - pillow >=10.0
-  - pytorch >=2.11
-  - scipy >=1.13
-  - threadpoolctl >=3.5
-  - tqdm >=4.66
-  - xarray >=2025.1
+  - python =3.11
+  - annotated-types
+  - cftime ==1.6.6
+  - dask-core ==2026.8.0
+  - dask-ml ==2025.1.0
+  - distributed
+  - h5py ==3.16.0
+  - jinja2 ==3.1.6
+  - matplotlib-base ==3.11.2
+  - netcdf4 ==1.7.4
+  - numpy ==2.4.6
+  - pandas ==3.0.6
+  - pillow ==12.3.0
+  - pytorch ==2.13.0
+  - scikit-learn ==1.9.1
+  - scipy ==1.17.1
+  - threadpoolctl
+  - tqdm
+  - xarray ==2026.9.0
+  - zarr ==3.1.6
+  - pip
+  - pip:
+      - resfo==5.0.4

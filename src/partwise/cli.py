@@ -62,6 +62,13 @@ def _parser() -> argparse.ArgumentParser:
         epilog="All else goes to Snakemake, such as --dry-run.",
     )
     run.add_argument("--cores", "-c", nargs="?", const="all", metavar="N", help="default: all")
+    run.add_argument(
+        "--profile",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="slurm submits the jobs to SLURM; name your site's own profile as well",
+    )
     run.set_defaults(command=_run)
 
     predict = commands.add_parser("predict", help="predict the outputs of new runs")
@@ -78,6 +85,11 @@ def _parser() -> argparse.ArgumentParser:
         help="a DeepONet's other coordinates: time=0.25,0.5 or x=FIRST:LAST:COUNT, or a file",
     )
     predict.set_defaults(command=_predict)
+
+    info = commands.add_parser("info", help="show what a surrogate takes and gives")
+    info.add_argument("surrogate", type=Path, metavar="SURROGATE")
+    info.add_argument("--config", action="store_true", help="print its resolved config instead")
+    info.set_defaults(command=_info)
 
     clean = commands.add_parser(
         "clean", parents=[configured], help="delete the intermediates that a config does not use"
@@ -96,8 +108,14 @@ def _init(arguments: argparse.Namespace, _: list[str]) -> None:
 def _run(arguments: argparse.Namespace, options: list[str]) -> None:
     from partwise.workflow.launch import run_workflow
 
-    cores = [f"--cores={arguments.cores}"] if arguments.cores else []
-    run_workflow(arguments.config, arguments.directory, [*cores, *options])
+    run_workflow(arguments.config, arguments.directory, arguments.cores, arguments.profile, options)
+
+
+def _info(arguments: argparse.Namespace, _: list[str]) -> None:
+    from partwise.surrogate.description import config_text, describe
+    from partwise.surrogate.model import load
+
+    print((config_text if arguments.config else describe)(load(arguments.surrogate)))
 
 
 def _predict(arguments: argparse.Namespace, _: list[str]) -> None:
@@ -112,14 +130,18 @@ def _predict(arguments: argparse.Namespace, _: list[str]) -> None:
 
 def _clean(arguments: argparse.Namespace, _: list[str]) -> None:
     from partwise.config.reading import read_config
-    from partwise.workflow.cleaning import remove, unused
+    from partwise.storage import discard
+    from partwise.workflow.cleaning import unused
+    from partwise.workflow.ownership import new_run, owning
     from partwise.workflow.plan import Plan
 
     config = read_config([arguments.config])
     with contextlib.chdir(arguments.directory):
-        paths = unused(Plan(config))
+        paths = unused([Plan(config), Plan(config, conda=True)])
         if arguments.dry_run:
             print(*paths, f"Would delete {len(paths)} files and folders.", sep="\n")
-        else:
-            remove(paths)
-            print(f"Deleted {len(paths)} files and folders.")
+            return
+        with owning(new_run()) if paths else contextlib.nullcontext():
+            for path in paths:
+                discard(path)
+        print(f"Deleted {len(paths)} files and folders.")

@@ -12,6 +12,7 @@ import xarray as xr
 
 from partwise.config.data_schema import Dataset
 from partwise.config.reading import parse_config
+from partwise.config.resolved import resolved
 from partwise.config.schema import Model
 from partwise.config.section import key_of
 from partwise.data import guessing
@@ -22,6 +23,7 @@ from partwise.deeponet.encoding import branch_encoder
 from partwise.deeponet.moments import output_moments
 from partwise.deeponet.recipe import Request
 from partwise.deeponet.train import train_deeponet
+from partwise.errors import PartwiseError
 from partwise.evaluation.evaluate import evaluate
 from partwise.kle.expansions import InputSettings
 from partwise.kle.first_pass import decompose_output
@@ -33,6 +35,9 @@ from partwise.latent.assemble import assemble_latent
 from partwise.latent.dataset import Latent, encoder_ranks
 from partwise.latent.train import train_map
 from partwise.surrogate.model import GroupModel, OutputModel, Surrogate
+from partwise.surrogate.provenance import Provenance
+from partwise.surrogate.ranges import training_runs
+from partwise.workflow import libraries
 
 Variables = str | Iterable[str] | Mapping[str, Mapping[str, Any]]
 
@@ -49,6 +54,8 @@ def fit(
     `sample_dim` and `time_dim` are guessed from the dimensions' names. All runs train the model
     unless `test` is given; the surrogate's `metrics` then hold its errors.
     """
+    if "sweep" in settings:
+        raise PartwiseError("fit trains one model, so it takes no sweep.\nCall it in a loop.")
     source = Source.held(dataset, "the data set")
     keys = {key_of(field.name) for field in fields(Dataset)} - {"files", "generate", "blocks"}
     given = {key: settings.pop(key) for key in keys & settings.keys()}
@@ -74,7 +81,12 @@ def fit(
             groups[label], own = fit_group(index, label, model, seed, Path(folder, str(number)))
             for name, latent in own.items():
                 latents.setdefault(name, {})[label] = latent
-    surrogate = Surrogate.of(index, groups)
+    config = replace(config, datasets={"fit": replace(described, files=())})
+    versions = {"partwise": libraries.version("partwise")}
+    for step in ("index", "input_kle", "train"):
+        versions |= libraries.installed(step)
+    provenance = Provenance(resolved(config, "fit"), versions)
+    surrogate = Surrogate.of(index, groups, training_runs(index), provenance)
     if not described.test:
         return surrogate
     return replace(surrogate, metrics=evaluate(index, surrogate, latents).metrics)

@@ -1,4 +1,4 @@
-"""The threads that tile-by-tile work may use, and its progress bars."""
+"""The threads or the dask cluster that tile-by-tile work may use, and its progress bars."""
 
 from __future__ import annotations
 
@@ -6,8 +6,9 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager
-from typing import TypeVar
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeVar
 
 import numpy  # noqa: F401  (loads the BLAS that the controller below must find)
 from threadpoolctl import ThreadpoolController
@@ -22,7 +23,8 @@ MOST_THREADS = 4  # each holds a tile, and more than this wait on memory or on t
 def threads() -> int:
     """The threads of this job. Snakemake gives each job its share in OMP_NUM_THREADS."""
     given = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]
-    return max(1, min(int(given or os.cpu_count() or 1), MOST_THREADS))
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, min(int(given or allowed or 1), MOST_THREADS))
 
 
 _POOLS = ThreadpoolController()
@@ -40,13 +42,42 @@ def in_order(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         yield from map(work, items)
         return
     with serial_blas(), ThreadPoolExecutor(threads()) as pool:
-        running: deque[Future[R]] = deque()
-        for item in items:
-            running.append(pool.submit(work, item))
-            if len(running) > threads():
-                yield running.popleft().result()
-        while running:
+        yield from _ahead((pool.submit(work, item) for item in items), threads())
+
+
+_CLUSTER: ContextVar[Any] = ContextVar("cluster", default=None)
+
+
+def cluster() -> Any:
+    """The dask client that passes over the data go to, or None."""
+    return _CLUSTER.get()
+
+
+@contextmanager
+def distributed(client: Any) -> Iterator[None]:
+    token = _CLUSTER.set(client)
+    try:
+        yield
+    finally:
+        _CLUSTER.reset(token)
+
+
+def on_workers(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """`in_order`, on the cluster if there is one. `work` is then sent there, so keep it small."""
+    if not (client := cluster()):
+        return in_order(work, items)
+    futures = (client.submit(work, item, pure=False) for item in items)
+    return _ahead(futures, 2 * sum(client.nthreads().values()))
+
+
+def _ahead(futures: Iterator[Future[R]], most: int) -> Iterator[R]:
+    running: deque[Future[R]] = deque()
+    for future in futures:
+        running.append(future)
+        if len(running) > most:
             yield running.popleft().result()
+    while running:
+        yield running.popleft().result()
 
 
 def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:

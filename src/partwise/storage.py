@@ -6,13 +6,15 @@ Only classes marked with `stored` are rebuilt, so loading never runs code from a
 from __future__ import annotations
 
 import dataclasses
+import errno
 import json
 import mmap
 import os
+import secrets
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -23,6 +25,8 @@ from partwise.errors import PartwiseError
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
+SCRATCH = ".scratch"
+_FULL_BELOW_BYTES = 1 << 20
 _MAP_ABOVE_BYTES = 1 << 20  # a mapping holds a file descriptor, so small arrays are read instead
 _COPY_BYTES = 1 << 26
 
@@ -76,9 +80,47 @@ def whole(path: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as scratch:
         draft = Path(scratch, "draft")
         yield draft
-        if draft.is_dir() and path.is_dir():
-            path.rename(Path(scratch, "replaced"))
-        draft.replace(path)
+        put(draft, path)
+
+
+def put(draft: Path, path: Path) -> None:
+    """Move a draft from a scratch folder into its place, and a folder that was there out of it."""
+    if draft.is_dir() and path.is_dir():
+        path.rename(draft.with_name(f"{draft.name}.replaced"))
+    draft.replace(path)
+
+
+@contextmanager
+def scratch_beside(path: Path, owner: str) -> Iterator[Path]:
+    """A folder on the same disk. If a kill leaves it behind, its suffix shows what it is."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    prefix = f".{path.name}{owner}."
+    with tempfile.TemporaryDirectory(SCRATCH, prefix, path.parent.resolve(), True) as folder:
+        yield Path(folder)
+
+
+def discard(path: Path) -> None:
+    """Delete a file or folder, if there is one. A kill cannot leave part of it under its name."""
+    with suppress(FileNotFoundError):
+        if path.is_dir() and not path.is_symlink():
+            doomed = path.with_name(f".{secrets.token_hex(6)}{SCRATCH}")
+            shutil.rmtree(path.rename(doomed), ignore_errors=True)  # a dying job may still write
+        else:
+            path.unlink()
+
+
+def full_disk(error: BaseException, folder: Path = Path()) -> PartwiseError | None:
+    """The error to show, if this one came from lack of room. numpy and netCDF do not say so."""
+    no_room = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    if isinstance(error, OSError | RuntimeError) and not no_room and folder.is_dir():
+        short_write = "requested and" in str(error)
+        no_room = short_write or shutil.disk_usage(folder).free < _FULL_BELOW_BYTES
+    if not no_room:
+        return None
+    return PartwiseError(
+        f"There is no room left for the results in {Path.cwd()}.\n"
+        "Free some (`partwise clean` may help) and run again. Finished jobs are kept."
+    )
 
 
 def save(value: Any, path: Path, link: bool = False) -> None:
@@ -87,10 +129,10 @@ def save(value: Any, path: Path, link: bool = False) -> None:
         (folder / "arrays").mkdir(parents=True)
         arrays: dict[int, tuple[int, np.ndarray]] = {}
 
-        def put(array: np.ndarray) -> int:  # an array that several parts share is stored once
+        def number_of(array: np.ndarray) -> int:  # one that several parts share is stored once
             return arrays.setdefault(id(array), (len(arrays), array))[0]
 
-        manifest = {"format_version": FORMAT_VERSION, "content": encode(value, put)}
+        manifest = {"format_version": FORMAT_VERSION, "content": encode(value, number_of)}
         (folder / MANIFEST).write_text(json.dumps(manifest, indent=1))
         for number, array in arrays.values():
             _write_array(array, folder / "arrays" / f"{number}.npy", link)
@@ -114,12 +156,21 @@ def _write_array(array: np.ndarray, file: Path, link: bool) -> None:
 
 def load(path: Path) -> Any:
     """Read a folder that `save` wrote. Large arrays are mapped, not read."""
+    return _load(path, lambda content: content)
+
+
+def load_field(path: Path, name: str) -> Any:
+    """One field of the stored dataclass, or None. Only that field's classes need be known."""
+    return _load(path, lambda content: dict(content).get(name))
+
+
+def _load(path: Path, part: Callable[[Any], Any]) -> Any:
     try:
         manifest = json.loads((path / MANIFEST).read_text())
         version = manifest["format_version"]
         if version == FORMAT_VERSION:
             arrays = cache(lambda number: read_array(path / f"arrays/{number:d}.npy"))
-            return decode(manifest["content"], arrays)
+            return decode(part(manifest["content"]), arrays)
     except (OSError, EOFError, KeyError, TypeError, ValueError) as error:
         raise PartwiseError(
             f"{path} is damaged ({error}).\nCopy the whole folder again, or delete it and rerun."

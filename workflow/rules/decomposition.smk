@@ -4,16 +4,16 @@ rule input_kle:
         wiring.inputs(layout.shared("input_kle")),
     output:
         directory(layout.shared("input_kle")),
-    params:
-        job=wiring.job(layout.shared("input_kle")),
     threads: wiring.threads(layout.shared("input_kle"))
+    resources:
+        **wiring.resources(layout.shared("input_kle")),
     priority: 1
     log:
         layout.log("input_kle"),
     conda:
         layout.ENVIRONMENT
     shell:
-        wiring.command
+        STEP
 
 
 rule step_svd:
@@ -22,15 +22,15 @@ rule step_svd:
         wiring.inputs(layout.shared("step_svd")),
     output:
         directory(layout.shared("step_svd")),
-    params:
-        job=wiring.job(layout.shared("step_svd")),
     threads: wiring.threads(layout.shared("step_svd"))
+    resources:
+        **wiring.resources(layout.shared("step_svd")),
     log:
         layout.log("step_svd"),
     conda:
         layout.ENVIRONMENT
     shell:
-        wiring.command
+        STEP
 
 
 rule temporal_kle:
@@ -39,14 +39,15 @@ rule temporal_kle:
         wiring.inputs(layout.shared("temporal_kle")),
     output:
         directory(layout.shared("temporal_kle")),
-    params:
-        job=wiring.job(layout.shared("temporal_kle")),
+    resources:
+        **wiring.resources(layout.shared("temporal_kle")),
+    localrule: wiring.small
     log:
         layout.log("temporal_kle"),
     conda:
         layout.ENVIRONMENT
     shell:
-        wiring.command
+        STEP
 
 
 rule modes:
@@ -55,13 +56,13 @@ rule modes:
         wiring.inputs(layout.shared("modes")),
     output:
         directory(layout.shared("modes")),
-    params:
-        job=wiring.job(layout.shared("modes")),
     threads: wiring.threads(layout.shared("modes"))
+    resources:
+        **wiring.resources(layout.shared("modes")),
     priority: 1  # before train: these jobs are longer, and the data may still be in the page cache
     log:
         layout.log("modes"),
     conda:
         layout.ENVIRONMENT
     shell:
-        wiring.command
+        STEP

@@ -4,15 +4,15 @@ rule moments:
         wiring.inputs(layout.shared("moments")),
     output:
         directory(layout.shared("moments")),
-    params:
-        job=wiring.job(layout.shared("moments")),
     threads: wiring.threads(layout.shared("moments"))
+    resources:
+        **wiring.resources(layout.shared("moments")),
     log:
         layout.log("moments"),
     conda:
         layout.ENVIRONMENT
     shell:
-        wiring.command
+        STEP
 
 
 rule branch_inputs:
@@ -21,12 +21,12 @@ rule branch_inputs:
         wiring.inputs(layout.shared("branch_inputs")),
     output:
         directory(layout.shared("branch_inputs")),
-    params:
-        job=wiring.job(layout.shared("branch_inputs")),
     threads: wiring.threads(layout.shared("branch_inputs"))
+    resources:
+        **wiring.resources(layout.shared("branch_inputs")),
     log:
         layout.log("branch_inputs"),
     conda:
         layout.ENVIRONMENT
     shell:
-        wiring.command
+        STEP

@@ -5,14 +5,15 @@ rule export:
     output:
         directory(layout.surrogate()),
         layout.stamp(layout.surrogate()),
-    params:
-        job=wiring.job(layout.surrogate()),
+    resources:
+        **wiring.resources(layout.surrogate()),
+    localrule: True
     log:
         layout.log("export", "{model}"),
     conda:
         layout.ENVIRONMENT
     shell:
-        wiring.command
+        STEP
 
 
 rule evaluate:
@@ -20,19 +21,19 @@ rule evaluate:
     input:
         wiring.inputs(layout.evaluation()),
     output:
+        directory(layout.evaluation()),
         layout.metrics(),
         layout.losses(),
-        directory(layout.evaluation()),
         layout.stamp(layout.evaluation()),
-    params:
-        job=wiring.job(layout.evaluation()),
     threads: wiring.threads(layout.evaluation())
+    resources:
+        **wiring.resources(layout.evaluation()),
     log:
         layout.log("evaluate", "{model}"),
     conda:
         layout.ENVIRONMENT
     shell:
-        wiring.command
+        STEP
 
 
 rule report:
@@ -42,11 +43,12 @@ rule report:
     output:
         layout.REPORT,
         layout.stamp(layout.REPORT),
-    params:
-        job=wiring.job(layout.REPORT),
+    resources:
+        **wiring.resources(layout.REPORT),
+    localrule: True
     log:
         layout.log("report", "report"),
     conda:
         layout.ENVIRONMENT
     shell:
-        wiring.command
+        STEP

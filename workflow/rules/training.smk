@@ -4,14 +4,15 @@ rule assemble_latent:
         wiring.inputs(layout.shared("assemble_latent")),
     output:
         directory(layout.shared("assemble_latent")),
-    params:
-        job=wiring.job(layout.shared("assemble_latent")),
+    resources:
+        **wiring.resources(layout.shared("assemble_latent")),
+    localrule: wiring.small
     log:
         layout.log("assemble_latent"),
     conda:
         layout.ENVIRONMENT
     shell:
-        wiring.command
+        STEP
 
 
 rule train:
@@ -20,13 +21,14 @@ rule train:
         wiring.inputs(layout.shared("train")),
     output:
         directory(layout.shared("train")),
-    params:
-        job=wiring.job(layout.shared("train")),
     threads: wiring.threads(layout.shared("train"))
+    resources:
+        **wiring.resources(layout.shared("train")),
+        gpu=wiring.gpu(layout.shared("train")),
     log:
         layout.log("train"),
     conda:
         layout.ENVIRONMENT
     shell:
         # glibc would map and unmap large tensors in every step, which can double its time.
-        "export MALLOC_MMAP_THRESHOLD_=67108864 MALLOC_TRIM_THRESHOLD_=1073741824; " + wiring.command
+        "export MALLOC_MMAP_THRESHOLD_=67108864 MALLOC_TRIM_THRESHOLD_=1073741824; " + STEP

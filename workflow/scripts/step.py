@@ -1,4 +1,4 @@
-"""Run one job of the partwise package in the folder given.
+"""Run one job of the partwise package in the folder given: step.py PACKAGE RUN OUTPUT.
 
 The package is loaded by its path, so that a job runs the very code that planned it, also in a
 conda environment that holds only the dependencies.
@@ -12,4 +12,4 @@ from pathlib import Path
 spec = importlib.machinery.PathFinder.find_spec("partwise", [str(Path(sys.argv[1]).parent)])
 sys.modules["partwise"] = package = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(package)
-sys.exit(importlib.import_module("partwise.steps.runner").main())
+sys.exit(importlib.import_module("partwise.steps.runner").main(*sys.argv[2:]))

@@ -13,19 +13,16 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from partwise.config.datasets import completed_dataset
 from partwise.config.schema import (
     DEEPONET_PRESET,
+    OF_ONE_KIND,
     PAPER_PRESET,
     Config,
-    Sampling,
     Settings,
 )
+from partwise.config.sweeps import Variant, variants
 from partwise.config.validation import check_name, merged, tidied, validated
 from partwise.errors import PartwiseError, listing, suggestion
 
 _SETTINGS = [field.name for field in dataclasses.fields(Settings)]
-_OF_ONE_KIND = {
-    "deeponet": {"network", *(field.name for field in dataclasses.fields(Sampling))},
-    "kl-dnn": {"output_basis", *(f"training.{k}" for k in ("taper", "loss", "whiten", "members"))},
-}
 
 
 def read_config(paths: Iterable[Path], overrides: Mapping[str, Any] | None = None) -> Config:
@@ -35,7 +32,7 @@ def read_config(paths: Iterable[Path], overrides: Mapping[str, Any] | None = Non
 
 
 def parse_config(raw: Mapping[str, Any], source: str) -> Config:
-    """Check `raw`, and fill in problems, presets and groups. Messages start with `source`."""
+    """Check `raw`, and fill in problems, sweeps, presets and groups. Errors name `source`."""
     try:
         raw = tidied(raw, Config)
         config = validated(raw)
@@ -45,10 +42,29 @@ def parse_config(raw: Mapping[str, Any], source: str) -> Config:
             name: completed_dataset(name, raw["datasets"][name]) for name in config.datasets
         }
         given = raw.get("models") or {name: {"dataset": name} for name in datasets}
+        given, origins = _expanded(given)
         models = {name: _model(name, model, datasets) for name, model in given.items()}
-        return validated({**raw, "datasets": datasets, "models": models})
+        config = validated({**raw, "datasets": datasets, "models": models})
+        swept = {name: Variant(**vars(config.models[name]), **own) for name, own in origins.items()}
+        return dataclasses.replace(config, models=config.models | swept)
     except PartwiseError as error:
         raise PartwiseError(f"{source}: {error}") from None
+
+
+def _expanded(given: dict[str, Any]) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
+    """The models, with each sweep's in its place, and where those came from."""
+    models, origins = {}, {}
+    for name, raw in given.items():
+        check_name("models", name)
+        for own, keys, swept in variants(name, raw) if raw.get("sweep") else [(name, raw, {})]:
+            if own in models:
+                raise PartwiseError(
+                    f"models.{own} is also the name of a sweep's model.\nRename it."
+                )
+            models[own] = keys
+            if swept:
+                origins[own] = {"origin": name, "swept": swept}
+    return models, origins
 
 
 def _read_yaml(path: Path) -> dict[str, Any]:
@@ -70,7 +86,6 @@ def _read_yaml(path: Path) -> dict[str, Any]:
 
 
 def _model(name: str, raw: dict[str, Any], datasets: dict[str, Any]) -> dict[str, Any]:
-    check_name("models", name)
     place = f"models.{name}"
     chosen = str(raw.get("dataset") or (next(iter(datasets)) if len(datasets) == 1 else ""))
     if chosen not in datasets:
@@ -96,7 +111,7 @@ def _model(name: str, raw: dict[str, Any], datasets: dict[str, Any]) -> dict[str
 def _check_kind(place: str, settings: dict[str, Any], other: str) -> None:
     """Refuse the keys of the `other` kind of model, which would be ignored."""
     keys = {*settings, *(f"training.{key}" for key in settings.get("training", {}))}
-    if foreign := sorted(keys & _OF_ONE_KIND[other]):
+    if foreign := sorted(keys & OF_ONE_KIND[other]):
         raise PartwiseError(f"{place}.{foreign[0]} needs kind: {other}.\nSet that, or remove it.")
 
 

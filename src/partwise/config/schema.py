@@ -1,6 +1,6 @@
 """The keys of a model, and the config as a whole."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Annotated, Any, Literal
 
 from annotated_types import Ge, Gt, Le, Lt
@@ -143,6 +143,8 @@ class Model(Settings):
     """Seeds to train side by side. Errors are of single seeds; a prediction averages them."""
     groups: dict[str, Settings] = field(default_factory=dict)
     """For a value of `group_by`, other settings of the keys from `points` to `training`."""
+    sweep: dict[str, Any] = field(default_factory=dict)
+    """Lists to try, such as `training.width: [32, 64]`. Each combination becomes a model."""
 
     def of_group(self, label: str) -> Settings:
         return self.groups.get(label, self)
@@ -170,6 +172,14 @@ class Config(Section):
     """Surrogates to train, by name. Default: one for each data set, with its name."""
     seed: Annotated[int, Ge(0), Lt(2**32)] = 0
     """Seeds the generators, the split, the randomized solver and training."""
+    dask_scheduler: str | None = None
+    """The address or `.json` file of a dask.distributed scheduler, for the passes over the data."""
+
+
+OF_ONE_KIND = {
+    "deeponet": {"network", *(key.name for key in fields(Sampling))},
+    "kl-dnn": {"output_basis", *(f"training.{k}" for k in ("taper", "loss", "whiten", "members"))},
+}
 
 
 # The KL-DNN authors' recipe. Their widths run from 36 to 60, their decays from 0.01 to 0.02.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +12,8 @@ from partwise.data.checks import count_faults, refuse_bad_outputs
 from partwise.data.ensemble import Group, Index
 from partwise.data.field import Field, StepReader
 from partwise.data.tiles import CACHE_VALUES, TILE_VALUES, Window, everything, pieces, tiles
-from partwise.parallel import in_order, progress
+from partwise.kle.reading import read_steps
+from partwise.parallel import on_workers, progress
 from partwise.storage import read_array, writing
 from partwise.surrogate.basis import ModeBlock
 
@@ -27,9 +29,11 @@ def output_moments(
         writing(folder / "mean.npy", (len(steps), *grid.shape), dtype) as write_mean,
         writing(folder / "spread.npy", (len(steps), 1, *grid.shape), dtype) as write_spread,
     ):
-        written = 0
-        for _, read in progress(field.steps(runs, steps), f"reading {field.name}", len(steps)):
-            for found in in_order(partial(_moments, field, len(group.train), read), windows):
+        written, bare = 0, replace(field, pieces=(), places=field.places[:0])  # light to send
+        for _, read in progress(
+            read_steps(field, runs, steps), f"reading {field.name}", len(steps)
+        ):
+            for found in on_workers(partial(_moments, bare, len(group.train), read), windows):
                 if found is None:
                     refuse_bad_outputs(index, field, group)
                 write_mean(written, found[0])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -11,7 +10,6 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
-from torch import Tensor
 
 from partwise.data.ensemble import Group, Index
 from partwise.deeponet.blocks import Deck, deal
@@ -27,6 +25,7 @@ from partwise.surrogate.branch import Branch
 from partwise.surrogate.encoder import Encoder
 from partwise.surrogate.sensors import Sensors
 from partwise.surrogate.trunk import TrunkBasis
+from partwise.training.checkpoints import NO_CHECKPOINTS, Checkpoints
 from partwise.training.history import History
 from partwise.training.loop import check_finite, chosen_device, optimise
 from partwise.training.schedule import Schedule
@@ -45,6 +44,7 @@ def train_deeponet(
     request: Request,
     repeats: int,
     seed: int,
+    checkpoints: Checkpoints = NO_CHECKPOINTS,
 ) -> tuple[Branch, TrunkBasis]:
     """One output's networks in one group. Test runs are watched, and decide nothing."""
     field, network = index.ensemble.outputs[name], request.network
@@ -63,7 +63,7 @@ def train_deeponet(
         with tempfile.TemporaryDirectory(prefix="partwise-") as folder:
             uses = recipe.epochs * len(held) * repeats
             deck = deal(targets, runs, recipe, uses, rng, Path(folder))
-            networks = _trained(networks, inputs, deck, held, request, recipe, rng)
+            networks = _trained(networks, inputs, deck, held, request, recipe, rng, checkpoints)
     networks = networks.holding([array.astype(np.float32) for array in networks.parameters])
     kind = "KLE" if from_kles else "convolutional" if networks.branch.convolved else "dense"
     epochs = round(history.epochs[-1]) if (history := networks.branch.history) else 0
@@ -80,6 +80,7 @@ def _trained(
     request: Request,
     recipe: Recipe,
     rng: np.random.Generator,
+    checkpoints: Checkpoints,
 ) -> Networks:
     training, fitted, repeats = request.training, np.flatnonzero(~held), networks.branch.repeats
     device = chosen_device(training.device)
@@ -105,12 +106,12 @@ def _trained(
             "Lower points, repeats or training.batch_size, or set sampling to shared."
         )
     watcher = Watcher(networks, inputs, deck, held, device)
-    upcoming = itertools.cycle(np.roll(np.arange(len(deck.counts)), -1).tolist())
+    rounds = np.zeros((), int)
 
-    def after_round(parameters: Sequence[Tensor]) -> dict[str, np.ndarray]:
-        if len(deck.counts) > 1:
-            objective.hold(deck.table(next(upcoming), fitted))
-        return watcher(parameters)
+    def next_block() -> None:
+        if len(deck.counts) > 1 and rounds:
+            objective.hold(deck.table(int(rounds) % len(deck.counts), fitted))
+        rounds[...] += 1
 
     def following(losses: Mapping[str, np.ndarray]) -> Annotated[np.ndarray, "parameter member"]:
         """A penalty on the branch, as large as its overfit. A fixed one would blunt exact fits."""
@@ -128,9 +129,12 @@ def _trained(
             schedule.batches(repeats, rng),
             following if follows else np.full(repeats, training.weight_decay or 0),
             device,
-            after_round=after_round,
+            after_round=watcher,
             seed=int(rng.integers(1 << 62)),
             serial=units < _THREADED_UNITS and not networks.branch.convolved,
+            before_round=next_block,
+            checkpoints=checkpoints,
+            carried=[rounds, watcher.least, *watcher.best],
         )
         check_finite(parameters, history)
         histories.append(history)

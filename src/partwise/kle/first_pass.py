@@ -12,11 +12,12 @@ from partwise.data.checks import refuse_bad_outputs
 from partwise.data.ensemble import Group, Index
 from partwise.data.field import Field
 from partwise.data.tiles import TILE_VALUES
+from partwise.kle.reading import read_steps
 from partwise.kle.scores import Decomposition, StepScores, padded
 from partwise.kle.solvers import chosen_solver, step_svd
 from partwise.kle.step_matrix import BadValues, StepMatrix
 from partwise.kle.weights import volume_weights
-from partwise.parallel import progress, serial_blas, threads
+from partwise.parallel import cluster, progress, serial_blas, threads
 
 
 def decompose_output(
@@ -48,14 +49,15 @@ def decompose(
     large = len(runs) * cells > TILE_VALUES
     single = large and grid.dtype == "float32"
     pooled = large and threads() > 1
+    scheduler = cluster() or ("threads" if pooled else "sync")
     scores, duals, variance, extent = [], [], [], []
     rounding, complete = 0.0, True
     with (
-        dask.config.set(scheduler="threads" if pooled else "sync", num_workers=threads()),
+        dask.config.set(scheduler=scheduler, num_workers=threads()),
         serial_blas() if pooled else nullcontext(),
     ):
         for step, read in progress(
-            field.steps(runs, steps), f"decomposing {field.name}", len(steps)
+            read_steps(field, runs, steps), f"decomposing {field.name}", len(steps)
         ):
             matrix = StepMatrix.of(read, len(runs), train, grid.shape, grid.dtype, root_weights)
             step_seed = int(np.random.SeedSequence([seed, step]).generate_state(1)[0])

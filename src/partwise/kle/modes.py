@@ -23,7 +23,8 @@ from partwise.data.tiles import (
     within,
 )
 from partwise.kle.expansions import InputKLE, OutputKLE
-from partwise.parallel import in_order, progress
+from partwise.kle.reading import read_steps
+from partwise.parallel import on_workers, progress
 from partwise.storage import read_array, writing
 from partwise.surrogate.basis import ModeBlock
 from partwise.surrogate.encoder import Encoder, FieldModes
@@ -88,12 +89,12 @@ def _write(
         ) as write_modes,
     ):
         # Backwards, since what the first pass read last is the likeliest to be in the page cache.
-        backwards = field.steps(train, steps[::-1])
+        backwards = read_steps(field, train, steps[::-1])
         for step, read in progress(backwards, f"modes of {field.name}", len(steps)):
             mean_at = steps.index(step) * math.prod(grid.shape)
             modes_at = (steps.index(step) * modes + np.arange(modes)) * size_of(box)
             shares = np.vstack([np.full(len(train), 1 / len(train)), duals[step].T]).astype(dtype)
-            for mean, shapes in in_order(partial(_combine, read, box, shares), windows):
+            for mean, shapes in on_workers(partial(_combine, read, box, shares), windows):
                 mean_at = write_mean(mean_at, mean)
                 for mode, shape in enumerate(shapes):
                     modes_at[mode] = write_modes(modes_at[mode], shape)

@@ -9,6 +9,7 @@ import operator
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Annotated, Any
+from uuid import uuid4
 
 import dask
 import dask.array as da
@@ -65,7 +66,7 @@ class StepMatrix:
         root_weights: np.ndarray | None = None,
     ) -> StepMatrix:
         windows = tiles(everything(shape), TILE_VALUES // runs)
-        name = f"step-{id(read)}"
+        name = _unique("step")
         graph: Any = {(name, 0, n): (partial(read, window),) for n, window in enumerate(windows)}
         chunks = ((runs,), tuple(map(size_of, windows)))
         return cls(da.Array(graph, name, chunks, meta=np.empty((0, 0), dtype)), train, root_weights)
@@ -75,8 +76,8 @@ class StepMatrix:
         blocks = self.values.to_delayed(optimize_graph=False).ravel()
         work = partial(_products, self.train, basis, precision)
         parts = [
-            delayed(partial(work, weights), name=f"products-{n}")(block)
-            for n, (block, weights) in enumerate(zip(blocks, self._tile_weights(), strict=True))
+            delayed(partial(work, weights), name=_unique("products"))(block)
+            for block, weights in zip(blocks, self._tile_weights(), strict=True)
         ]
         (found,) = dask.compute(reduce(operator.add, parts), optimize_graph=False)
         if not np.isfinite(found.variance + found.magnitude):
@@ -100,7 +101,7 @@ class StepMatrix:
             centre,
             chunks=((train,), self.values.chunks[1]),
             meta=np.empty((0, 0), precision),
-            name=f"centred-{self.values.name}",
+            name=_unique("centred"),
         )
 
     def _tile_weights(self) -> list[np.ndarray | None]:
@@ -108,6 +109,11 @@ class StepMatrix:
         if self.root_weights is None:
             return [None] * len(sizes)
         return list(np.split(self.root_weights, np.cumsum(sizes)[:-1]))
+
+
+def _unique(name: str) -> str:
+    """A scheduler takes tasks of one name to be one task, even from different jobs."""
+    return f"{name}-{uuid4().hex}"
 
 
 def _products(

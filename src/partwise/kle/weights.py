@@ -13,8 +13,9 @@ from partwise.data.field import Field, StepReader
 from partwise.data.grid import Grid
 from partwise.data.tiles import TILE_VALUES, Window, everything, tiles
 from partwise.errors import PartwiseError, listing
+from partwise.kle.reading import read_steps
 from partwise.kle.spectrum import reciprocal
-from partwise.parallel import in_order
+from partwise.parallel import on_workers
 
 _MOST_PARAMETERS = 256
 _FOCUS_RUNS = 32
@@ -87,8 +88,8 @@ def focus_weights(
         count = np.clip(_FOCUS_VALUES // (len(runs) * math.prod(own.shape)), *_FOCUS_STEPS)
         stride = math.ceil(own.steps / count)
         windows, variance = tiles(everything(own.shape), TILE_VALUES // len(runs)), 0.0
-        for _, read in field.steps(runs, range(stride // 2, own.steps, stride)):
-            variance += np.concatenate(list(in_order(partial(_variance, read), windows)))
+        for _, read in read_steps(field, runs, range(stride // 2, own.steps, stride)):
+            variance += np.concatenate(list(on_workers(partial(_variance, read), windows)))
         if np.any(variance):
             total += _spread_over(
                 grid, np.reshape(variance / np.mean(variance), own.shape), own.dims

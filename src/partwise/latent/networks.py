@@ -12,6 +12,7 @@ from torch import Tensor
 
 from partwise.config.schema import Training
 from partwise.surrogate.layers import dense
+from partwise.training.checkpoints import NO_CHECKPOINTS, Checkpoints
 from partwise.training.history import History
 from partwise.training.loop import chosen_device, optimise
 from partwise.training.operations import TORCH
@@ -41,6 +42,7 @@ def train_stack(
     settings: Training,
     rng: np.random.Generator,
     capture: bool | None = None,
+    checkpoints: Checkpoints = NO_CHECKPOINTS,
 ) -> tuple[list[np.ndarray], History]:
     """Each member's parameters, fitted to the runs that it does not hold out."""
     device = chosen_device(settings.device)
@@ -66,5 +68,7 @@ def train_stack(
         return (error.square() * weights).sum(dim=(1, 2))
 
     batches = schedule.batches(1, rng)
-    parameters, history = optimise(initial, loss, schedule, batches, weight_decay, device, capture)
+    parameters, history = optimise(
+        initial, loss, schedule, batches, weight_decay, device, capture, checkpoints=checkpoints
+    )
     return parameters, history.scaled(schedule.per_epoch * schedule.batch / runs)

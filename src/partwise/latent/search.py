@@ -11,6 +11,7 @@ import numpy as np
 from partwise.config.schema import Training
 from partwise.latent.networks import Task, train_stack
 from partwise.surrogate.layers import NUMPY, dense
+from partwise.training.checkpoints import NO_CHECKPOINTS, Checkpoints
 
 _PENALTIES = (1e-4, 0.05, 1.0)  # on the sum over runs, as in Eq 7
 _WORTH_KEEPING = 0.99  # a network that leaves more than this of its task has only been lucky
@@ -27,7 +28,12 @@ class Choice:
     """The factor on the network's output; 0 if it did not help on held-out runs."""
 
 
-def choose_network(task: Task, settings: Training, rng: np.random.Generator) -> Choice:
+def choose_network(
+    task: Task,
+    settings: Training,
+    rng: np.random.Generator,
+    checkpoints: Checkpoints = NO_CHECKPOINTS,
+) -> Choice:
     """The settings with the least held-out error, found one at a time.
 
     The task's first member has all training runs, and the others are its folds.
@@ -54,7 +60,9 @@ def choose_network(task: Task, settings: Training, rng: np.random.Generator) -> 
         """Try these decays as one stack, and return the best choice so far."""
         stack = task.of_folds(folds * len(decays))
         each = np.repeat(decays, len(folds))
-        parameters, _ = train_stack(stack, each, width, epochs, settings, rng)
+        parameters, _ = train_stack(
+            stack, each, width, epochs, settings, rng, checkpoints=checkpoints
+        )
         outputs = dense(NUMPY, parameters, settings.activation, stack.features)
         for decay, found in zip(decays, np.split(outputs, len(decays)), strict=True):
             guess = np.nan_to_num(found[task.held[1:]], posinf=0, neginf=0)

@@ -15,12 +15,19 @@ from partwise.latent.networks import Task, train_stack
 from partwise.latent.ridge import PENALTIES, Ridge, held_out_errors
 from partwise.latent.search import choose_network
 from partwise.surrogate.network import LatentMap
+from partwise.training.checkpoints import NO_CHECKPOINTS, Checkpoints
 from partwise.training.loop import check_finite
 
 _NETWORK_OUTPUTS = 128  # the most; the linear term has no such limit
 
 
-def train_map(latent: Latent, settings: Training, seed: int, repeats: int = 1) -> LatentMap:
+def train_map(
+    latent: Latent,
+    settings: Training,
+    seed: int,
+    repeats: int = 1,
+    checkpoints: Checkpoints = NO_CHECKPOINTS,
+) -> LatentMap:
     """The map from input scores to output coefficients. Test runs play no part."""
     rng, runs = np.random.default_rng(seed), len(latent.targets)
     validated = settings.linear or None in (settings.width, settings.weight_decay, settings.epochs)
@@ -60,13 +67,15 @@ def train_map(latent: Latent, settings: Training, seed: int, repeats: int = 1) -
         np.array([fold.held for fold in folds]),
         spread**2,
     )
-    choice = choose_network(task, settings, rng)
+    choice = choose_network(task, settings, rng, checkpoints)
     if not choice.gain:
         return plain
 
     decays = np.full(repeats * settings.members, choice.weight_decay)
     members = task.of_folds([0] * len(decays))
-    parameters, history = train_stack(members, decays, choice.width, choice.epochs, settings, rng)
+    parameters, history = train_stack(
+        members, decays, choice.width, choice.epochs, settings, rng, checkpoints=checkpoints
+    )
     check_finite(parameters, history)
     by_repeat = history.losses["training"].reshape(-1, repeats, settings.members).mean(axis=2)
     parameters[0] = parameters[0] * np.float32(boost)

@@ -34,7 +34,7 @@ def spectra(name: str, groups: Mapping[str, Expansions]) -> Figure:
             curve = (name + where, group.in_time)
             panels.setdefault("Temporal modes that were kept", []).append(curve)
 
-    figure, axes = _row(
+    figure, axes = row_of_axes(
         len(panels := {title: curves for title, curves in panels.items() if curves})
     )
     for ax, (title, curves) in zip(axes, panels.items(), strict=True):
@@ -49,7 +49,7 @@ def spectra(name: str, groups: Mapping[str, Expansions]) -> Figure:
         ax.set(title=title, xlabel="mode", ylabel="share of the variance")
         ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
         if any(spectrum.shares.any() for _, spectrum in curves):
-            _logarithmic(ax)
+            logarithmic(ax)
         ax.legend(
             lines[:6], [f"{label}: {s.kept} kept" for label, s in curves[:6]], loc="lower left"
         )
@@ -64,7 +64,7 @@ def errors(output: OutputEvaluation, sample_dim: str) -> Figure:
         ("surrogate", found.squared, BLUE, "o", "-"),
         ("truncation alone", found.truncation_squared, GREEN, "_", "--"),
     ]
-    figure, axes = _row(3 if grid.time_dim and grid.steps > 1 else 1)
+    figure, axes = row_of_axes(3 if grid.time_dim and grid.steps > 1 else 1)
     labels = [label for group in output.groups for label in group.test]
     few, rmse = len(labels) <= _NAMED_RUNS, with_units("RMSE", grid.units)
     order = np.arange(len(labels)) if few else np.argsort(found.per_run(found.squared))
@@ -104,7 +104,7 @@ def errors(output: OutputEvaluation, sample_dim: str) -> Figure:
         axes[2].set_ylim(bottom=0)
     for ax in axes[:2]:
         if found.mean_squared.sum() > _LOG_ABOVE**2 * found.squared.sum() > 0:
-            _logarithmic(ax)
+            logarithmic(ax)
         else:
             ax.set_ylim(bottom=0)
     handles = [
@@ -118,7 +118,7 @@ def errors(output: OutputEvaluation, sample_dim: str) -> Figure:
 
 def losses(histories: Mapping[str, History], label: str) -> Figure:
     """Each loss against epochs and seconds: the mean over seeds, in a band from least to most."""
-    figure, axes = _row(2)
+    figure, axes = row_of_axes(2)
     for number, (where, history) in enumerate(histories.items()):
         for name, values in history.losses.items():
             line, colour = _LINES[number % len(_LINES)], _LOSS_COLOURS[name]
@@ -132,20 +132,20 @@ def losses(histories: Mapping[str, History], label: str) -> Figure:
         ax.set(xlabel=unit, ylabel=label)
         ax.set_xlim(left=0)
         if any(history.losses["training"].any() for history in histories.values()):
-            _logarithmic(ax)
+            logarithmic(ax)
     figure.subplots_adjust(top=0.88)
     handles, labels = axes[0].get_legend_handles_labels()
     figure.legend(handles, labels, loc="upper center", ncols=min(len(labels), 6))
     return figure
 
 
-def _row(count: int) -> tuple[Figure, list[Axes]]:
+def row_of_axes(count: int) -> tuple[Figure, list[Axes]]:
     figure = Figure((WIDTH, 3.4))
     figure.subplots_adjust(0.065, 0.17, 0.985, 0.91, wspace=0.27)
     return figure, list(figure.subplots(1, count, squeeze=False)[0])
 
 
-def _logarithmic(ax: Axes) -> None:
+def logarithmic(ax: Axes) -> None:
     """A log axis with plain labels. matplotlib's own need its slow typesetter of formulas."""
     ax.set_yscale("log", nonpositive="mask")
     low, high = np.log10(ax.get_ylim())

@@ -12,24 +12,32 @@ import jinja2
 from partwise.evaluation.evaluate import Evaluation
 from partwise.report import curves, fields
 from partwise.report.style import data_uri, style, with_units
+from partwise.report.sweeps import Swept, comparisons, draw
 
 _PICTURED_GROUPS = 4
+_PICTURED_VARIANTS = 6  # of a larger sweep, only the best are pictured
 
 
-def render(models: Mapping[str, Evaluation]) -> str:
-    """The page for these models, by name."""
+def render(models: Mapping[str, Evaluation], sweeps: Mapping[str, Swept] | None = None) -> str:
+    """The page for these models, by name, and for the sweeps that some of them belong to."""
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.filters["figure"] = lambda value, digits=3: (
         "none" if value is None else f"{value:.{digits}g}"
     )
     template = environment.from_string(Path(__file__).with_suffix(".html").read_text("utf-8"))
+    sweeps = sweeps or {}
+    compared = [own for name, swept in sweeps.items() for own in comparisons(name, swept, models)]
+    many = {model for own in sweeps.values() if len(own) > _PICTURED_VARIANTS for model in own}
+    hidden = many - {comparison.rows[0].model for comparison in compared}
     with style(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the page's own text has every script
         figures = {
             model: {name: _figures(name, evaluation) for name in evaluation.outputs}
             for model, evaluation in models.items()
+            if model not in hidden
         }
-    return template.render(models=models, figures=figures)
+        charts = [(own, data_uri(draw(own)) if own.tested else None) for own in compared]
+    return template.render(models=models, figures=figures, sweeps=charts)
 
 
 def _figures(name: str, evaluation: Evaluation) -> dict[str, Any]:

@@ -1,13 +1,13 @@
 """Put the parts together as a self-contained surrogate."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from partwise.config.data_schema import Output
 from partwise.data.ensemble import Index
 from partwise.surrogate.encoder import Encoder
 from partwise.surrogate.model import GroupModel, OutputModel, Surrogate
+from partwise.surrogate.provenance import Provenance, TrainingRuns
 from partwise.surrogate.sensors import Sensors
 
 
@@ -16,7 +16,8 @@ def run(
     outputs: dict[str, Output],
     encoders: dict[str, Encoder | Sensors],
     parts: dict[str, Any],
-    outdated: tuple[str, ...],
+    training: dict[str, TrainingRuns],
+    provenance: Provenance,
 ) -> Surrogate:
     def output_model(name: str, label: str) -> OutputModel:
         own, grid = parts[name], index.ensemble.outputs[name].grid
@@ -26,10 +27,9 @@ def run(
         blocks = [block[label] for block in own["blocks"] if block]
         return OutputModel.of(own["latent"][label], own["map"][label], blocks, outputs[name], grid)
 
-    for file in outdated:  # the errors of the surrogate that this one replaces
-        Path(file).unlink(missing_ok=True)
     groups = {
         label: GroupModel(encoder, {name: output_model(name, label) for name in outputs})
         for label, encoder in encoders.items()
     }
-    return Surrogate.of(replace(index, dataset=replace(index.dataset, outputs=outputs)), groups)
+    index = replace(index, dataset=replace(index.dataset, outputs=outputs))
+    return Surrogate.of(index, groups, training, provenance)

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from partwise.evaluation.evaluate import Evaluation
 from partwise.report.page import render
 
 
-def run(models: dict[str, Evaluation]) -> Callable[[Path], object]:
-    return lambda path: path.write_text(render(models), encoding="utf-8")
+def run(models: dict[str, Evaluation], sweeps: dict[str, Any]) -> Callable[[Path], object]:
+    return lambda path: path.write_text(render(models, sweeps), encoding="utf-8")

@@ -8,6 +8,7 @@ from partwise.surrogate.branch import Branch
 from partwise.surrogate.encoder import Encoder
 from partwise.surrogate.sensors import Sensors
 from partwise.surrogate.trunk import TrunkBasis
+from partwise.training.checkpoints import Checkpoints
 from partwise.workflow.job import ByGroup
 
 
@@ -19,11 +20,12 @@ def run(
     requests: ByGroup[Request],
     repeats: int,
     seed: int,
+    checkpoints: Checkpoints,
 ) -> dict[str, tuple[Branch, TrunkBasis]]:
     trained = {}
     for label, request in requests.resolved(index).items():
         group, moments = index.groups[label], [block[label] for block in blocks if block]
         trained[label] = train_deeponet(
-            index, name, group, encoders[label], moments, request, repeats, seed
+            index, name, group, encoders[label], moments, request, repeats, seed, checkpoints
         )
     return trained

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -21,11 +22,14 @@ from partwise.surrogate.basis import ModalBasis, ModeBlock, Patch
 from partwise.surrogate.branch import Branch
 from partwise.surrogate.encoder import Encoder
 from partwise.surrogate.network import LatentMap
+from partwise.surrogate.provenance import Provenance, TrainingRuns
 from partwise.surrogate.sensors import Sensors
 from partwise.surrogate.trunk import TrunkBasis
 
 if TYPE_CHECKING:
     import xarray as xr
+
+_METRICS = "metrics.json"  # the workflow adds it, since it evaluates a surrogate after saving it
 
 
 @storage.stored
@@ -100,14 +104,24 @@ class Surrogate:
     grids: dict[str, Grid]
     groups: dict[str, GroupModel]
     metrics: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """The errors on the test runs, if `fit` was given any."""
+    """The errors on the test runs, if there were any."""
+    training: dict[str, TrainingRuns] = field(default_factory=dict)
+    """Each group's runs, and the ranges of their inputs."""
+    provenance: Provenance | None = None
 
     @classmethod
-    def of(cls, index: Index, groups: dict[str, GroupModel]) -> Surrogate:
+    def of(
+        cls,
+        index: Index,
+        groups: dict[str, GroupModel],
+        training: dict[str, TrainingRuns],
+        provenance: Provenance,
+    ) -> Surrogate:
         """A surrogate of the indexed data that no longer refers to its files."""
         fields = index.ensemble.inputs | index.ensemble.outputs
         dataset = replace(index.dataset, files=(), generate=None, blocks=None)
-        return cls(dataset, {name: variable.grid for name, variable in fields.items()}, groups)
+        grids = {name: variable.grid for name, variable in fields.items()}
+        return cls(dataset, grids, groups, {}, training, provenance)
 
     def predict(self, inputs: xr.Dataset, at: Mapping[str, Any] | None = None) -> xr.Dataset:
         """The outputs for each run of `inputs`, which needs the input variables, untransformed.
@@ -123,8 +137,8 @@ class Surrogate:
         """Write a self-contained folder. Only an earlier surrogate is ever replaced."""
         path = Path(path)
         own = {storage.MANIFEST, "arrays"}
-        found = {entry.name for entry in path.glob("*")} - {".snakemake_timestamp"}
-        if path.is_file() or found not in (own, set()):
+        found = {entry.name for entry in path.glob("*")} - {".snakemake_timestamp", _METRICS}
+        if path.is_file() or (found != own and any(path.glob("*"))):
             raise PartwiseError(f"{path} exists and is not a surrogate.\nChoose another path.")
         storage.save(self, path.resolve())
 
@@ -140,4 +154,11 @@ def load(path: str | os.PathLike[str]) -> Surrogate:
         raise PartwiseError(
             f"{path} is not a surrogate.\nGive a folder such as results/models/NAME/surrogate."
         )
-    return surrogate
+    try:
+        return replace(surrogate, metrics=json.loads((path / _METRICS).read_text()))
+    except FileNotFoundError:
+        return surrogate
+    except ValueError:
+        raise PartwiseError(
+            f"{path / _METRICS} is damaged.\nCopy it again, or delete it."
+        ) from None

@@ -8,6 +8,7 @@ seeds are one batched model, and all parameters lie in one buffer that a few ope
 from __future__ import annotations
 
 import itertools
+import logging
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -21,12 +22,16 @@ from torch import Tensor
 from partwise.data.tiles import pieces
 from partwise.errors import PartwiseError
 from partwise.parallel import progress
+from partwise.training.checkpoints import NO_CHECKPOINTS, Checkpoints
 from partwise.training.history import History
 from partwise.training.schedule import Schedule
+from partwise.training.state import State
 
 Loss = Callable[[Sequence[Tensor], Annotated[Tensor, "order batch"]], Annotated[Tensor, "member"]]
 AfterRound = Callable[[Sequence[Tensor]], Mapping[str, Annotated[np.ndarray, "member"]]]
 Decay = Callable[[Mapping[str, np.ndarray]], Annotated[np.ndarray, "parameter member"]]
+
+logger = logging.getLogger("partwise")
 
 _BETAS, _EPSILON = (0.9, 0.999), 1e-8
 _ROUNDS = 100  # a round's batches and rates go to the device together, and its losses come back
@@ -54,6 +59,9 @@ def optimise(
     after_round: AfterRound = lambda _: {},
     seed: int = 0,
     serial: bool = False,
+    before_round: Callable[[], None] = lambda: None,
+    checkpoints: Checkpoints = NO_CHECKPOINTS,
+    carried: Sequence[np.ndarray] = (),
 ) -> tuple[list[np.ndarray], History]:
     """The parameters after the schedule's steps, and the losses on the way.
 
@@ -61,6 +69,9 @@ def optimise(
     `after_round` may return further losses to record. Weight decay is added to the gradient, as
     in `torch.optim.Adam`; a function sets it anew from each round's losses. By default the step is
     captured wherever it can be. A `serial` step is too small to gain from threads.
+
+    A training that finds its checkpoint goes on from there, to the very same result. `carried` are
+    the arrays in which the two hooks keep their own state; they are saved and restored in place.
     """
 
     def flattened(arrays: Sequence[np.ndarray]) -> Tensor:
@@ -101,14 +112,25 @@ def optimise(
         total.add_(losses.detach())
         clock.add_(1)
 
-    rounds, seconds, records = pieces(schedule.steps, length), [], []
+    rounds, checkpoint = pieces(schedule.steps, length), checkpoints.next(device.type)
+    state = State([flat, mean, square, decay], carried)
     with _repeatable(seed, device), _threads(1 if serial else torch.get_num_threads()):
         run, start = step, time.perf_counter()
         if device.type == "cuda" if capture is None else capture:
             run = _captured(step)  # its warm-up has a step size of zero, so only the moments move
             mean.zero_()
             square.zero_()
-        for part in progress(rounds, "training"):
+        if saved := checkpoint.load():
+            state.restore(saved)
+            start -= state.seconds[-1]
+            done = rounds[len(state.seconds) - 1].stop
+            logger.info(f"Resuming a training at step {done:,} of {schedule.steps:,}.")
+            for _ in range(done):  # which leaves their generator where it was
+                next(batches)
+        for part in progress(rounds[len(state.seconds) :], "training"):
+            if state.diverged:
+                break
+            before_round()
             steps = np.arange(part.start, part.stop)
             round_batches[: len(steps)] = torch.tensor(np.array([next(batches) for _ in steps]))
             round_sizes[: len(steps)] = torch.tensor(_corrected(schedule.rates(steps), steps + 1))
@@ -118,16 +140,16 @@ def optimise(
                 run()
             with torch.no_grad():
                 found = (total / len(steps)).cpu().numpy()
-                records.append({"training": found, **after_round([p.detach() for p in parameters])})
+                record = {"training": found, **after_round([p.detach() for p in parameters])}
             if callable(weight_decay):
-                decay.copy_(spread(weight_decay(records[-1])))
-            seconds.append(time.perf_counter() - start)
-            if not np.isfinite(found).any():
-                break
-    epochs = np.array([part.stop for part in rounds[: len(records)]]) / schedule.per_epoch
-    losses = {key: np.array([record[key] for record in records], float) for key in records[0]}
+                decay.copy_(spread(weight_decay(record)))
+            state.record(time.perf_counter() - start, record)
+            if checkpoint.due or part is rounds[-1]:
+                checkpoint.save(state.arrays())
+    epochs = np.array([part.stop for part in rounds[: len(state.seconds)]]) / schedule.per_epoch
+    losses = {key: np.array(own, float) for key, own in state.losses.items()}
     trained = [parameter.detach().cpu().numpy().copy() for parameter in parameters]
-    return trained, History(epochs, np.array(seconds), losses)
+    return trained, History(epochs, np.array(state.seconds), losses)
 
 
 def check_finite(parameters: Sequence[np.ndarray], history: History) -> None:

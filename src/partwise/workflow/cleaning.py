@@ -1,28 +1,36 @@
-"""Removing the results that a config no longer uses."""
+"""Removing what killed jobs left, and the results that a config no longer uses."""
 
 from __future__ import annotations
 
-import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
+from partwise.storage import SCRATCH, discard
 from partwise.workflow import layout
-from partwise.workflow.plan import Plan
+from partwise.workflow.graph import Graph
 
 
-def unused(plan: Plan) -> list[Path]:
+def unused(plans: Iterable[Graph]) -> list[Path]:
     """Intermediates and logs of other settings. Surrogates and metrics are never among them."""
-    used = {Path(path) for job in plan.jobs.values() for path in (job.output, job.log)}
+    used = {
+        Path(path)
+        for plan in plans
+        for job in plan.jobs.values()
+        for path in (job.output, job.log, layout.checkpoints(job.output))
+    }
     hashed = "[0-9a-f]" * 16
     found = [
-        *Path(layout.DATASETS).glob(f"*/*/*{hashed}*"),  # the drafts of killed jobs too
+        *Path(layout.DATASETS).glob(f"*/*/*{hashed}*"),
         *Path(layout.LOGS).glob(f"*/*.{hashed}.log"),
     ]
     return sorted(set(found) - used)
 
 
-def remove(paths: list[Path]) -> None:
-    for path in paths:
-        if path.is_dir():
-            shutil.rmtree(path)
-        else:
-            path.unlink()
+def remove_leftovers() -> None:
+    """Drafts and scratch files, and the checkpoints of trainings that have finished."""
+    folders = layout.RESULTS, f"{layout.MODELS}/*", layout.OUTDATED, layout.shared("*", "*", "")
+    for folder in (*folders, layout.surrogate("*")):
+        for path in list(Path().glob(f"{folder.rstrip('/')}/.*{SCRATCH}")):
+            discard(path)
+    for output in Path().glob(layout.shared("train", "*", "[0-9a-f]*")):
+        discard(Path(layout.checkpoints(str(output))))

@@ -1,24 +1,20 @@
-"""What a run prints: a line for each job, a step's own error message, and the errors at the end."""
+"""What a run prints: a line for each job, and a step's own error message."""
 
 from __future__ import annotations
 
-import json
 import logging
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from snakemake.common import NOTHING_TO_BE_DONE_MSG
 from snakemake.logging import logger
 from snakemake_interface_logger_plugins.common import LogEvent
 
-from partwise.workflow import layout
+from partwise.workflow.job import Job
 from partwise.workflow.plan import Plan
+from partwise.workflow.summary import summary
 
-_COLUMNS = {
-    "rmse": "RMSE",
-    "mean_rmse": "mean's RMSE",
-    "truncation_rmse": "truncation",
-    "relative_l2": "relative L2",
-}
 _CHATTER = {
     LogEvent.JOB_STARTED,
     LogEvent.JOB_FINISHED,
@@ -26,31 +22,43 @@ _CHATTER = {
     LogEvent.WORKFLOW_STARTED,
     LogEvent.RESOURCES_INFO,
 }
-_ASIDES = ("Select jobs", "Assuming unrestricted", "Using shell", "Conda environments: ignored")
+_ASIDES = (
+    "Select jobs",
+    "Assuming unrestricted",
+    "Using shell",
+    "Conda environments: ignored",
+    "--keep-incomplete",
+)
+_ABOUT_RECORDS = "provenance/metadata"  # Snakemake's own, on which no rerun depends
 
 
-def simplify_messages(plan: Plan) -> None:
-    """Shorten Snakemake's messages on the terminal. Its log file, and --verbose, keep them all."""
+def simplify_messages(plan: Plan, is_local: Callable[[str], bool]) -> None:
+    """Shorten Snakemake's messages on the terminal. Its log file, and --verbose, keep them all.
+
+    The jobs of a rule that is not local cannot write to the terminal, so their logs are shown.
+    """
+    logging.raiseExceptions = False  # a full disk would bring a traceback for each line of the log
     if logger.isEnabledFor(logging.DEBUG):
         return
     for handler in logger.handlers:
         if handler.name == "DefaultStreamHandler":
             handler.addFilter(_is_news)
-            handler.setFormatter(_Brief(plan, handler.formatter or logging.Formatter()))
+            handler.setFormatter(_Brief(plan, is_local, handler.formatter or logging.Formatter()))
 
 
 def _is_news(record: logging.LogRecord) -> bool:
     text = str(record.msg)
     repeats_step = "CalledProcessError" in text  # the step has said why it failed
-    return not (
-        getattr(record, "event", None) in _CHATTER or text.startswith(_ASIDES) or repeats_step
-    )
+    aside = text.startswith(_ASIDES) or _ABOUT_RECORDS in text
+    return not (getattr(record, "event", None) in _CHATTER or aside or repeats_step)
 
 
 class _Brief(logging.Formatter):
-    def __init__(self, plan: Plan, usual: logging.Formatter) -> None:
+    def __init__(
+        self, plan: Plan, is_local: Callable[[str], bool], usual: logging.Formatter
+    ) -> None:
         super().__init__()
-        self.plan, self.usual = plan, usual
+        self.plan, self.is_local, self.usual = plan, is_local, usual
         self.jobs = {job.log: job for job in plan.jobs.values()}
 
     def format(self, record: logging.LogRecord) -> str:
@@ -59,27 +67,20 @@ class _Brief(logging.Formatter):
         if event == LogEvent.JOB_INFO:
             return f"{job.rule}: {job.message}" if job else ""
         if event == LogEvent.JOB_ERROR and job:
-            return f"{job.rule} failed. Its log is {job.log}."
+            return self._failure(job, getattr(record, "rule_msg", None) or "")
         if text == NOTHING_TO_BE_DONE_MSG:
             return f"{text}\n{summary(self.plan)}"
         return self.usual.format(record)
 
-
-def summary(plan: Plan) -> str:
-    """The test errors of the models that are up to date, and where the results are."""
-
-    rows, places = [["model", "output", *_COLUMNS.values()]], []
-    for model in plan.config.models:
-        if plan.is_current(layout.evaluation(model)):
-            for output, found in json.loads(Path(layout.metrics(model)).read_text()).items():
-                figures = ["-" if found[key] is None else f"{found[key]:.3g}" for key in _COLUMNS]
-                if found.get("rmse_std") is not None:
-                    figures[0] += f" +- {found['rmse_std']:.2g}"
-                rows.append([model, output, *figures])
-        if plan.is_current(layout.surrogate(model)):
-            places.append(f"Surrogate: {Path(layout.surrogate(model)).resolve()}")
-    if plan.is_current(layout.REPORT):
-        places.append(f"Report:    {Path(layout.REPORT).resolve()}")
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    return "\n".join(["", *(table if len(rows) > 1 else []), "", *places])
+    def _failure(self, job: Job, from_executor: str) -> str:
+        log = ""
+        with suppress(OSError):
+            log = Path(job.log).read_text("utf-8")
+        _, found, error = log.partition("\nError: ")
+        if found:
+            cause = "" if self.is_local(job.rule) else f"{found}{error}"
+        elif log:
+            cause = f"{job.rule} was killed, perhaps for lack of memory or time. {from_executor}\n"
+        else:
+            cause = from_executor and f"{from_executor}\n"
+        return f"{cause}{job.rule} failed. Its log is {job.log}."

@@ -8,18 +8,37 @@ import threading
 from collections.abc import Sequence
 from pathlib import Path
 
-from snakemake import cli
-
 from partwise.config.reading import read_config
-from partwise.workflow import layout
+from partwise.config.schema import Config
+from partwise.workflow import layout, ownership, publishing
+from partwise.workflow.plan import Plan
+from partwise.workflow.summary import summary
 
 _IO_CACHE = "iocache/latest.pkl"  # even a dry run writes this, and some empty folders
 
 
-def run_workflow(config: Path, directory: Path, options: Sequence[str]) -> None:
+def run_workflow(
+    config: Path,
+    directory: Path,
+    cores: str | None,
+    profiles: Sequence[str],
+    options: Sequence[str],
+) -> None:
     """Run the workflow in `directory`, and exit with Snakemake's status."""
-    read_config([config])  # Snakemake reads the file first, and would not say what is wrong with it
+    settings = read_config([config])  # Snakemake would read it first, and not say what is wrong
+    profiled = profiles or os.environ.get("SNAKEMAKE_PROFILE") or Path("profiles/default").exists()
+    if not (options or profiled) and (news := _finished(settings, directory)):
+        print(f"Nothing to be done (all requested files are present and up to date).\n{news}")
+        return
+
+    from snakemake import cli  # not at the top: it takes several times as long as the above
+
+    from partwise.workflow.profiles import layered
+
+    dry = not {"-n", "--dry-run", "--dryrun"}.isdisjoint(options)
     arguments = [
+        *([f"--cores={cores}"] if cores else []),
+        *(f"--profile={profile}" for profile in layered(profiles, dry)),
         *options,
         "--snakefile",
         str(layout.SNAKEFILE),
@@ -48,3 +67,13 @@ def run_workflow(config: Path, directory: Path, options: Sequence[str]) -> None:
             for folder, _, _ in os.walk(new[-1], topdown=False):
                 with contextlib.suppress(OSError):
                     Path(folder).rmdir()
+
+
+def _finished(config: Config, directory: Path) -> str | None:
+    """The summary, if every result is up to date and no run is under way or was killed."""
+    if not (directory / layout.REPORT).exists():
+        return None
+    with contextlib.chdir(directory):
+        plan = Plan(config)
+        unfinished = ownership.runs() or publishing.outdated_jobs(plan)
+        return None if unfinished or publishing.dropped_models(plan) else summary(plan)

@@ -11,7 +11,9 @@ RESULTS = "results"
 REPORT = f"{RESULTS}/report.html"
 DATASETS = f"{RESULTS}/datasets"
 MODELS = f"{RESULTS}/models"
+OUTDATED = f"{RESULTS}/outdated"
 LOGS = f"{RESULTS}/logs"
+LOCK = f"{RESULTS}/.runs/lock"
 
 PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the Snakefile and its folders inside the package; a checkout has them at its root.
@@ -19,6 +21,7 @@ HOME = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent
 SNAKEFILE = HOME / "Snakefile"
 DEFAULT_CONFIG = HOME / "config" / "config.yaml"
 ENVIRONMENT = HOME / "envs" / "partwise.yaml"
+PROFILES = HOME / "workflow" / "profiles"
 LAUNCHER = HOME / "workflow" / "scripts" / "step.py"
 
 
@@ -35,12 +38,31 @@ def metrics(model: str = "{model}") -> str:
     return f"{MODELS}/{model}/metrics.json"
 
 
+def own_metrics(model: str) -> str:
+    """The copy that travels with the surrogate."""
+    return f"{surrogate(model)}/metrics.json"
+
+
 def losses(model: str = "{model}") -> str:
     return f"{MODELS}/{model}/losses.csv"
 
 
 def evaluation(model: str = "{model}") -> str:
     return f"{MODELS}/{model}/evaluation"
+
+
+def outdated(model: str) -> str:
+    return f"{OUTDATED}/{model}"
+
+
+def run(name: str) -> str:
+    """What a run keeps for as long as it lasts."""
+    return f"{RESULTS}/.runs/{name}"
+
+
+def checkpoints(output: str) -> str:
+    folder, _, name = output.rpartition("/")
+    return f"{folder}/.{name}.checkpoints"
 
 
 def stamp(output: str) -> str:

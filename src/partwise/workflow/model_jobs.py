@@ -8,13 +8,18 @@ from functools import partial
 from operator import attrgetter
 from typing import Any, TypeVar
 
+from partwise.config.data_schema import Dataset
+from partwise.config.resolved import resolved
 from partwise.config.schema import Config, Settings
 from partwise.deeponet.recipe import Request
 from partwise.kle.expansions import InputSettings
 from partwise.kle.scores import Decomposition
-from partwise.workflow import layout
-from partwise.workflow.graph import Data, Graph
-from partwise.workflow.job import ByGroup, Result
+from partwise.surrogate.provenance import Provenance
+from partwise.workflow import layout, libraries
+from partwise.workflow.fingerprint import code_fingerprint, hashed
+from partwise.workflow.graph import Graph
+from partwise.workflow.job import Block, ByGroup, Data, Result
+from partwise.workflow.resources import is_large
 
 T = TypeVar("T")
 Parts = dict[str, dict[str, Any]]
@@ -25,50 +30,92 @@ class ModelJobs:
         self.graph, self.config, self.name, self.data = graph, config, name, data
         self.model, self.dataset = config.models[name], config.datasets[data.name]
         self.outputs = sorted(self.dataset.outputs)
-        self.passes = len(data.blocks) * len(self.outputs)
-        self.index = self._index()
+        self.passes = data.blocks * len(self.outputs)
+        self.index = self._add_index()
+        self.views: dict[str | None, Result] = {}
 
     def evaluation(self) -> Result:
         """Plan every job, and return the last."""
-        name, deeponet = self.name, self.model.kind == "deeponet"
+        name, data, deeponet = self.name, self.data, self.model.kind == "deeponet"
         encoders, parts = self._deeponet() if deeponet else self._kl_dnn()
-        tables = {"metrics": layout.metrics(name), "losses": layout.losses(name)}
         arguments = {
-            "index": self.index,
+            "index": self._view(),
             "outputs": self.dataset.outputs,
             "encoders": encoders,
             "parts": parts,
-            "outdated": [*tables.values(), layout.stamp(layout.evaluation(name))],
+            "training": self._add(
+                "input_ranges", f"Finding the ranges of the inputs of {data.name}", 1
+            ),
         }
+        arguments["provenance"] = self._provenance(self.graph.parents(arguments))
         surrogate = self.graph.add(
-            "export", f"Saving {name}", arguments, name, output=layout.surrogate(name)
+            "export", f"Saving {name}", arguments, data, output=layout.surrogate(name), model=name
         )
         latents = {} if deeponet else {output: own["latent"] for output, own in parts.items()}
         return self.graph.add(
             "evaluate",
             f"Evaluating {name}",
-            {"index": self.index, "surrogate": surrogate, "latents": latents, **tables},
-            name,
-            self.data,
-            siblings=len(self.config.models) * self.data.large,
+            {"index": self._view(), "surrogate": surrogate, "latents": latents},
+            data,
+            reads=True,
+            siblings=len(self.config.models) * is_large(data),
             output=layout.evaluation(name),
+            model=name,
+            extras={
+                "metrics": layout.metrics(name),
+                "own_metrics": layout.own_metrics(name),
+                "losses": layout.losses(name),
+            },
         )
 
-    def _index(self) -> Result:
-        data, dataset, model = self.data, self.dataset, self.model
+    def _provenance(self, parents: list[str]) -> Provenance:
+        data, jobs = self.data, self.graph.lineage(*parents)
+        steps = sorted({"export", *(job.step for job in jobs)})
+        versions = {name: v for step in steps for name, v in self.graph.versions(step).items()}
+        generators = [self.graph.jobs[folder] for folder in data.generated]
+        return Provenance(
+            config=resolved(self.config, self.name),
+            versions={"partwise": libraries.version("partwise"), **dict(sorted(versions.items()))},
+            code={step: code_fingerprint(step) for step in steps},
+            data=hashed([job.key for job in generators]) if generators else data.identity,
+            files=data.count,
+            size=data.size,
+            own_code=generators[0].arguments["code"] if generators else "",
+        )
+
+    def _index(self, dataset: Dataset, weights: tuple[str, ...]) -> dict[str, Any]:
+        """The arguments of the index of these variables."""
         unbounded = {key: replace(out, bounds=(None, None)) for key, out in dataset.outputs.items()}
-        arguments: dict[str, Any] = {
-            "dataset": replace(dataset, files=data.files, outputs=unbounded, blocks=None),
+        return {
+            "dataset": replace(dataset, files=self.data.files, outputs=unbounded, blocks=None),
             "seed": self.config.seed,
-            "train_runs": model.train_runs,
-            "weights": model.weights,
+            "train_runs": self.model.train_runs,
+            "weights": weights,
         }
-        message = f"Checking {data.name}"
-        index = self.graph.add("index", message, arguments, data.name, data, int(data.large))
+
+    def _add_index(self) -> Result:
+        data, arguments = self.data, self._index(self.dataset, self.model.weights)
+        index = self.graph.add(
+            "index", f"Checking {data.name}", arguments, data, reads=True, siblings=is_large(data)
+        )
         # A misspelt group should stop the first job, but must not change its key.
         arguments = self.graph.jobs[index.path].arguments
-        arguments["groups"] = (*arguments.get("groups", ()), *model.groups)
+        arguments["groups"] = (*arguments.get("groups", ()), *self.model.groups)
         return index
+
+    def _view(self, output: str | None = None) -> Result:
+        """The index, under the key of an index that holds only what a job reads of it.
+
+        So the first pass over an `output` outlives any edit of the other variables. Weights are
+        left out, since the settings of a job that reads some name them.
+        """
+        if output not in self.views:
+            dataset = self.dataset
+            if output:
+                dataset = replace(dataset, inputs={}, outputs={output: dataset.outputs[output]})
+            key = self.graph.key("index", self._index(dataset, ()), self.data)
+            self.views[output] = replace(self.index, key=key)
+        return self.views[output]
 
     def _input_kle(self) -> Result:
         return self._add(
@@ -135,7 +182,7 @@ class ModelJobs:
         parts = {}
         for output in self.outputs:
             arguments = {
-                "index": self.index,
+                "index": self._view(),
                 "name": output,
                 "encoders": encoders,
                 "blocks": self._scattered(output, "moments", f"Averaging {output}"),
@@ -145,16 +192,25 @@ class ModelJobs:
             }
             message, data = f"Training {output} for {self.name}", self.data
             networks = self.graph.add(
-                "train", message, arguments, data.name, data, siblings, step="train_deeponet"
+                "train",
+                message,
+                arguments,
+                data,
+                reads=True,
+                siblings=siblings,
+                step="train_deeponet",
             )
             parts[output] = {"networks": networks}
         return encoders, parts
 
     def _add(self, rule: str, message: str, siblings: int = 0, **arguments: Any) -> Result:
-        """A job that models may share. One with `siblings` reads the data."""
-        data, arguments = self.data, {"index": self.index, **arguments}
-        reads = data if siblings else None
-        return self.graph.add(rule, message, arguments, data.name, reads, siblings * data.large)
+        """A job that models may share. One with `siblings` reads the data; one with a `name`, only
+        that output.
+        """
+        data, arguments = self.data, {"index": self._view(arguments.get("name")), **arguments}
+        return self.graph.add(
+            rule, message, arguments, data, reads=siblings > 0, siblings=siblings * is_large(data)
+        )
 
     def _scattered(self, output: str, rule: str, message: str, **arguments: Any) -> list[Result]:
         """A job for each block of an output's steps."""
@@ -167,7 +223,7 @@ class ModelJobs:
                 block=block,
                 **arguments,
             )
-            for block in self.data.blocks
+            for block in (Block(n, self.data.blocks) for n in range(self.data.blocks))
         ]
 
     def _by_group(self, pick: Callable[[Settings], T]) -> ByGroup[T]:

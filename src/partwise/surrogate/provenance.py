@@ -1,0 +1,37 @@
+"""What a surrogate was made from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+import numpy as np
+
+from partwise.storage import stored
+
+
+@stored
+@dataclass(frozen=True)
+class Provenance:
+    config: dict[str, Any]
+    """The model's and its data set's keys, resolved."""
+    versions: dict[str, str]
+    code: dict[str, str] = field(default_factory=dict)
+    """The fingerprint of each step."""
+    data: str = ""
+    """That of the files' names, sizes and times, or of all that generated them."""
+    files: int = 0
+    size: int = 0
+    own_code: str = ""
+    """That of the user's generator."""
+
+
+@stored
+@dataclass(frozen=True)
+class TrainingRuns:
+    """Of one group."""
+
+    count: int
+    tested: int
+    ranges: dict[str, Annotated[np.ndarray, "entry 2"]]
+    """Each input's least and greatest value, untransformed. Parameters have one entry each."""

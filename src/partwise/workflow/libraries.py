@@ -1,0 +1,37 @@
+"""The versions of the libraries that a step computes with. They are part of its key."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Mapping
+from functools import cache
+from importlib import metadata
+
+from partwise.workflow import layout
+from partwise.workflow.fingerprint import imports
+
+_CHANGE_NO_VALUE = {"annotated_types", "distributed", "partwise", "threadpoolctl", "tqdm"}
+_DISTRIBUTIONS = {"PIL": ["pillow"], "dask_ml": ["dask-ml", "scikit-learn"]}
+
+
+@cache
+def installed(step: str) -> Mapping[str, str]:
+    """Of those that the step imports, in this environment."""
+    modules = imports(step) - sys.stdlib_module_names - _CHANGE_NO_VALUE
+    names = sorted(name for module in modules for name in _DISTRIBUTIONS.get(module, [module]))
+    return {name: version(name) for name in names}
+
+
+@cache
+def pinned() -> Mapping[str, str]:
+    """Of those in the conda environment, which need not exist yet."""
+    return dict(re.findall(r"- ([\w-]+) ?==?(\S+)", layout.ENVIRONMENT.read_text()))
+
+
+@cache
+def version(distribution: str) -> str:
+    try:
+        return metadata.version(distribution)
+    except metadata.PackageNotFoundError:
+        return "unknown"

@@ -1,0 +1,83 @@
+"""The memory and time that a job asks for, from the config and the files' sizes alone.
+
+Files are not opened, so the number of runs is often a guess. A retry asks for twice as much.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from partwise.config.data_schema import Generate
+from partwise.config.schema import Training
+from partwise.generators.problems import PROBLEMS
+from partwise.workflow.job import Data, Needs
+
+_SMALL_BYTES = 1e9  # up to here a pass gains nothing from threads, and the joins take seconds
+_SLOWEST_READ = 20e6 * 60  # bytes in a minute, of compressed files on a busy file system
+_START_MINUTES, _MOST_MINUTES = 10, 720
+_SIMULATION_MINUTES, _STEPS_IN_A_MINUTE = 5, {"train": 10_000, "train_deeponet": 300}
+_LIKELY_RUNS = 1000
+
+# Megabytes for the libraries and two Snakemake processes, and the most that grows with the data.
+_MEMORY = {
+    "generate": (2000, 0),
+    "index": (1000, 1000),
+    "input_ranges": (1000, 1000),
+    "input_kle": (1200, 4000),
+    "step_svd": (1200, 3000),
+    "temporal_kle": (800, 4000),
+    "assemble_latent": (800, 2000),
+    "modes": (1000, 2000),
+    "moments": (1000, 1000),
+    "branch_inputs": (1000, 3000),
+    "train": (1500, 1000),
+    "train_deeponet": (2500, 4000),
+    "export": (600, 500),
+    "evaluate": (1000, 2000),
+    "report": (1000, 0),
+}
+_IN_MEMORY = {"temporal_kle", "assemble_latent", "train", "export", "report"}
+
+
+def is_large(data: Data) -> bool:
+    return data.size > _SMALL_BYTES
+
+
+def needs_of(step: str, arguments: Mapping[str, Any], data: Data | None, siblings: int) -> Needs:
+    size, runs = _extent(data) if data else (0.0, 0)
+    fixed, growing = _MEMORY[step]
+    megabytes = fixed + min(4 * size / 1e6, growing)  # float64, and one copy
+    share = 1 / arguments["block"].count if "block" in arguments else 1
+    minutes = size * (0.1 if step in _IN_MEMORY else share) / _SLOWEST_READ
+    device = "cpu"
+    if step == "generate":
+        samples = arguments["samples"].stop - arguments["samples"].start
+        minutes = samples * (_SIMULATION_MINUTES if _is_slow(arguments["generate"]) else 0.001)
+    elif step in _STEPS_IN_A_MINUTE:
+        given = arguments.get("settings") or arguments["requests"]
+        trainings = [getattr(own, "training", own) for own in given.values]
+        steps = arguments["repeats"] * max(_steps(own, runs) for own in trainings)
+        minutes += steps / _STEPS_IN_A_MINUTE[step]
+        device = min((own.device for own in trainings), key=["cuda", "auto", "cpu"].index)
+    minutes = min(_START_MINUTES + math.ceil(minutes), _MOST_MINUTES)
+    return Needs(100 * math.ceil(megabytes / 100), minutes, siblings, device)
+
+
+def _extent(data: Data) -> tuple[float, int]:
+    """The data's bytes and runs, or generous guesses."""
+    if generate := data.dataset.generate:
+        samples = generate.samples or 0
+        return samples * (5e6 if _is_slow(generate) else 5e4), samples
+    return data.size, max(data.count, _LIKELY_RUNS)
+
+
+def _is_slow(generate: Generate) -> bool:
+    """Whether each sample may be a whole simulation. A quick problem has large batches."""
+    return generate.problem not in PROBLEMS or PROBLEMS[generate.problem].batch < 100
+
+
+def _steps(training: Training, runs: int) -> int:
+    """Of the optimiser. Where the epochs are open, training takes no more than 10,000."""
+    return training.epochs * math.ceil(runs / training.batch_size) if training.epochs else 10_000

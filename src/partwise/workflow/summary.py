@@ -1,0 +1,25 @@
+"""The last words of a run: the test errors, and where the results are."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+
+from partwise.tables import aligned, error_rows
+from partwise.workflow import layout
+from partwise.workflow.plan import Plan
+
+
+def summary(plan: Plan) -> str:
+    """Of the models that are up to date."""
+    metrics, places = [], []
+    for model in plan.config.models:
+        if plan.is_current(layout.evaluation(model)):
+            found = json.loads(Path(layout.metrics(model)).read_text())
+            metrics += [([model, output], own) for output, own in found.items()]
+        if plan.is_current(layout.surrogate(model)):
+            places.append(f"Surrogate: {Path(layout.surrogate(model)).resolve()}")
+    if plan.is_current(layout.REPORT):
+        places.append(f"Report:    {Path(layout.REPORT).resolve()}")
+    table = aligned(error_rows(["model", "output"], metrics)) if metrics else []
+    return "\n".join(["", *table, "", *places])
