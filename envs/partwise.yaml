@@ -3,7 +3,6 @@
 # Versions are exact because results are filed under them, before the environment exists.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python =3.11
   - annotated-types

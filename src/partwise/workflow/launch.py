@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import io
 import os
+import sys
 import threading
 from collections.abc import Sequence
 from pathlib import Path
@@ -46,7 +48,12 @@ def run_workflow(
         str(config.resolve()),
     ]
     arguments += ["--directory", str(directory.resolve())]
-    _, given = cli.parse_args(arguments)
+    try:
+        with contextlib.redirect_stderr(said := io.StringIO()):  # it will name the profiles again
+            _, given = cli.parse_args(arguments)
+    except SystemExit:
+        sys.stderr.write(said.getvalue())
+        raise
     if given.cores is None and given.jobs is None:
         arguments += ["--cores", "all"]
     if not given.profile:  # the default scheduler starts a solver for each choice of jobs
