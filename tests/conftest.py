@@ -1,8 +1,12 @@
 import importlib
 import pkgutil
+import subprocess
+import sys
 
 import hypothesis
 import pytest
+from distributed import Client
+from projects import Project, wait_for
 
 import partwise
 
@@ -22,6 +26,43 @@ TINY = {
     "_LOADED_BYTES": 0,
     "_MAP_ABOVE_BYTES": 0,
 }
+
+
+def pytest_addoption(parser):
+    parser.addoption("--kills", type=int, default=2, help="runs to kill at random moments")
+    parser.addoption("--histories", type=int, default=1, help="random sequences of edits to try")
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory):
+    """A small project that has been run once. Copy it before changing anything."""
+    project = Project.made(tmp_path_factory.mktemp("finished"))
+    project.run()
+    return project
+
+
+@pytest.fixture(scope="session")
+def scheduler(tmp_path_factory):
+    """The file of a dask scheduler with two workers: three processes, in a folder of their own."""
+    folder = tmp_path_factory.mktemp("dask")
+    common = ["--host=127.0.0.1", "--no-dashboard", f"--scheduler-file={folder / 'dask.json'}"]
+    commands = [
+        ["scheduler", "--port=0", "--dashboard-address=127.0.0.1:0"],
+        *[["worker", "--nthreads=1", "--no-nanny", "--dashboard-address=127.0.0.1:0"]] * 2,
+    ]
+    processes = [
+        subprocess.Popen([sys.executable, "-m", "dask", *words, *common], cwd=folder)
+        for words in commands
+    ]
+    try:
+        wait_for((folder / "dask.json").exists)
+        with Client(scheduler_file=str(folder / "dask.json"), set_as_default=False) as client:
+            client.wait_for_workers(2, 120)
+        yield str(folder / "dask.json")
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
 
 
 @pytest.fixture

@@ -26,7 +26,7 @@ from partwise.errors import PartwiseError
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 SCRATCH = ".scratch"
-_FULL_BELOW_BYTES = 1 << 20
+_PROBE_BYTES = 1 << 20
 _MAP_ABOVE_BYTES = 1 << 20  # a mapping holds a file descriptor, so small arrays are read instead
 _COPY_BYTES = 1 << 26
 
@@ -109,13 +109,17 @@ def discard(path: Path) -> None:
             path.unlink()
 
 
-def full_disk(error: BaseException, folder: Path = Path()) -> PartwiseError | None:
-    """The error to show, if this one came from lack of room. numpy and netCDF do not say so."""
-    no_room = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-    if isinstance(error, OSError | RuntimeError) and not no_room and folder.is_dir():
-        short_write = "requested and" in str(error)
-        no_room = short_write or shutil.disk_usage(folder).free < _FULL_BELOW_BYTES
-    if not no_room:
+def full_disk(error: BaseException, scratch: Path | None = None) -> PartwiseError | None:
+    """The error to show, if this one came from lack of room on the disk or in the quota.
+
+    numpy and netCDF do not say why they could not write, so a little is written to `scratch`.
+    """
+    if scratch:
+        try:
+            (scratch / "probe").write_bytes(bytes(_PROBE_BYTES))
+        except OSError as plain:
+            error = plain
+    if getattr(error, "errno", None) not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return None
     return PartwiseError(
         f"There is no room left for the results in {Path.cwd()}.\n"

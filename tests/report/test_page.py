@@ -10,13 +10,14 @@ from PIL import Image
 
 import partwise
 from partwise import fitting
+from partwise.evaluation.evaluate import evaluate
 from partwise.report.page import render
 
 
 @pytest.fixture
 def evaluated(monkeypatch):
     def evaluated(data, outputs, **settings):
-        found, evaluate = [], fitting.evaluate
+        found = []
         monkeypatch.setattr(fitting, "evaluate", lambda *a: found.append(evaluate(*a)) or found[0])
         partwise.fit(data, ["k", "rate"], outputs, training=LINEAR, **{"test": 4} | settings)
         return found[0]
@@ -64,3 +65,17 @@ def test_names_stay_text(evaluated):
     parser.feed(render({"m": evaluated(data, [name], group_by="kind")}))
     assert not tags & {"script", "i"}
     assert {name, "<script>", f"{name} (kind = <i>)"} <= set(texts)
+
+
+def test_a_sweep_is_ranked_and_only_the_best_of_many_is_pictured(evaluated):
+    data = ensemble()
+    ranked = {m: evaluated(data, "u", output_basis={"u": {"modes": m}}) for m in (1, 2, 6)}
+    models = {f"s+{n}": ranked[modes] for n, modes in enumerate([1, 6, 2, 1, 1, 1, 1])}
+    swept = {name: {"<k>": n, "joint": [["k"], ["rate"]]} for n, name in enumerate(models)}
+    page = render(models, {"s": swept})
+    table = page.partition("<h2>Sweep s: u</h2>")[2].partition("</table>")[0]
+    assert re.findall(r">(s\+\d)<", table)[:3] == ["s+1", "s+2", "s+0"]
+    assert "<th>&lt;k&gt;</th>" in table
+    assert "<td>[[k], [rate]]</td>" in table
+    assert re.findall(r'<h2 id="[\w-]+">(.*?): u', page) == ["s+1"]
+    assert set(re.findall(r'href="#(.*?)"', page)) == set(re.findall(r' id="(.*?)"', page))

@@ -1,13 +1,15 @@
-"""Which jobs an edit changes. A job's path holds its key, so these are the jobs that rerun."""
+"""What a job's key covers, and what the job asks for."""
 
 import os
+import re
+import sys
 from pathlib import Path
 
 import pytest
 
 from partwise.config.reading import parse_config
 from partwise.config.validation import merged
-from partwise.workflow import fingerprint
+from partwise.workflow import fingerprint, layout, libraries
 from partwise.workflow.plan import Plan
 
 BASE = {
@@ -15,8 +17,6 @@ BASE = {
     "models": {"m": {"output_basis": {"u": {"modes": 4}}}},
 }
 PUBLISHING = {"export", "evaluate", "report"}
-AFTER_RANKS = {"assemble_latent", "train", "modes"} | PUBLISHING
-EVERYTHING = {"index", "input_kle", "step_svd", "temporal_kle"} | AFTER_RANKS
 
 
 @pytest.fixture(autouse=True)
@@ -25,36 +25,20 @@ def a_file(tmp_path, monkeypatch):
     Path("a.nc").write_text("planning reads no data")
 
 
-def jobs(edit=None):
-    return {
-        (job.rule, job.output, job.key)
-        for job in Plan(parse_config(merged(BASE, edit or {}), "")).jobs.values()
-    }
+def planned(edit=None, conda=False):
+    return Plan(parse_config(merged(BASE, edit or {}), ""), conda).jobs.values()
+
+
+def jobs(edit=None, conda=False):
+    return {(job.rule, job.output, job.key) for job in planned(edit, conda)}
+
+
+def needs(edit=None):
+    return {job.rule: job.needs for job in planned(edit)}
 
 
 def model(**keys):
     return {"models": {"m": keys}}
-
-
-@pytest.mark.parametrize(
-    ("edit", "rules"),
-    [
-        ({"seed": 0}, set()),
-        ({"seed": 1}, EVERYTHING),
-        (model(training={"epochs": 5}), {"train"} | PUBLISHING),
-        (model(input_basis={"modes": 5}), AFTER_RANKS),
-        (model(input_basis={"scale": False}), {"input_kle"} | AFTER_RANKS),
-        (model(output_basis={"u": {"modes": 40, "kle": "full"}}), {"temporal_kle"} | AFTER_RANKS),
-        (
-            model(output_basis={"u": {"solver": "randomized"}}),
-            {"step_svd", "temporal_kle"} | AFTER_RANKS,
-        ),
-        ({"datasets": {"d": {"outputs": {"u": {"bounds": [0, 1]}}}}}, PUBLISHING),
-        ({"models": {"n": BASE["models"]["m"]}}, PUBLISHING),
-    ],
-)
-def test_an_edit_changes_only_what_depends_on_it(edit, rules):
-    assert {rule for rule, *_ in jobs(edit) - jobs()} == rules
 
 
 def test_touched_data_changes_everything():
@@ -71,10 +55,69 @@ def test_changed_code_changes_the_jobs_that_run_it(monkeypatch, file, first):
     before, read = jobs(), fingerprint._read
 
     def edited(path):
-        return (b"edited", read(path)[1]) if path == fingerprint.PACKAGE / file else read(path)
+        return (b"edited", *read(path)[1:]) if path == fingerprint.PACKAGE / file else read(path)
 
     monkeypatch.setattr(fingerprint, "_read", edited)
     fingerprint.code_fingerprint.cache_clear()
     changed = jobs() - before
     fingerprint.code_fingerprint.cache_clear()
     assert {rule for rule, *_ in changed} == first
+
+
+@pytest.mark.parametrize(
+    ("library", "rules"),
+    [("torch", {"train"} | PUBLISHING), ("matplotlib", {"report"}), ("tqdm", set())],
+)
+def test_an_upgraded_library_changes_the_jobs_that_compute_with_it(monkeypatch, library, rules):
+    before, version = jobs(), libraries.version
+    monkeypatch.setattr(libraries, "version", lambda name: version(name) + "1" * (name == library))
+    libraries.installed.cache_clear()
+    changed = jobs() - before
+    libraries.installed.cache_clear()
+    assert {rule for rule, *_ in changed} == rules
+
+
+def test_results_of_the_conda_environment_are_filed_apart():
+    assert not jobs() & jobs(conda=True)
+
+
+def test_every_library_of_a_step_has_a_known_version_and_is_pinned_for_conda():
+    steps = [file.stem for file in layout.PACKAGE.glob("steps/[a-z]*.py")]
+    versions = {name: own for step in steps for name, own in libraries.installed(step).items()}
+    assert {"numpy", "torch", "dask", "scikit-learn", "xarray"} <= versions.keys()
+    assert "unknown" not in versions.values()
+    renamed = {"dask": "dask-core", "torch": "pytorch", "matplotlib": "matplotlib-base"}
+    assert {renamed.get(name, name.lower()) for name in versions} <= libraries.pinned().keys()
+
+    modules = {module for step in steps for module in fingerprint.imports(step)}
+    others = modules - sys.stdlib_module_names - {"partwise", "PIL", *versions}
+    listed = re.findall(r"- ([\w-]+)", layout.ENVIRONMENT.read_text())
+    assert {name.replace("_", "-") for name in others} <= set(listed)
+
+
+def test_larger_data_asks_for_more_and_blocks_share_the_time():
+    small = needs()
+    os.truncate("a.nc", 15 * 10**9)  # sparse
+    large, split = needs(), needs({"datasets": {"d": {"blocks": 10}}})
+    for rule in ("step_svd", "modes", "input_kle", "evaluate"):
+        assert large[rule].megabytes > small[rule].megabytes
+        assert large[rule].minutes > small[rule].minutes
+        assert large[rule].siblings > small[rule].siblings == 0
+    assert split["step_svd"].minutes < large["step_svd"].minutes
+
+
+def test_longer_training_and_slower_simulations_ask_for_more_time():
+    assert needs(model(training={"epochs": 100_000}))["train"].minutes > needs()["train"].minutes
+    Path("mine.py").write_text("")
+    own, known = (
+        needs({"datasets": {"d": {"files": [], "generate": {"problem": name, "samples": 80}}}})
+        for name in ("mine.py:f", "heat")
+    )
+    assert own["generate"].minutes > 50 > known["generate"].minutes
+
+
+@pytest.mark.parametrize("kind", ["kl-dnn", "deeponet"])
+def test_only_training_may_want_a_gpu(kind):
+    edit = {"models": {"n": {"kind": kind, "training": {"device": "cuda"}}}}
+    devices = {(job.rule, job.needs.device) for job in planned(edit) if job.needs.device != "cpu"}
+    assert devices == {("train", "auto"), ("train", "cuda")}

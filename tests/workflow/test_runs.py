@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 from ensembles import LINEAR, QUICK_DEEPONET, ensemble, rmse
+from projects import OWN_PROBLEM, command
 
 import partwise
 from partwise.workflow.layout import HOME
@@ -32,28 +33,6 @@ MODEL = {
     "output_basis": {"u": {"modes": 3}},
     "groups": {1: {"output_basis": {"u": {"kle": "full"}}}},
 }
-OWN_PROBLEM = """
-import numpy as np, xarray as xr
-
-def decay(rng):
-    height, axis = rng.uniform(1, 2), np.linspace(0, 1, 11)
-    u = height * np.outer(np.exp(-axis), np.cos(axis))
-    return xr.Dataset({"height": height, "u": (("time", "x"), u)}, {"time": axis, "x": axis})
-"""
-
-
-def command(folder, *words, module="partwise", env=None):
-    done = subprocess.run(
-        [sys.executable, "-m", module, *map(str, words)],
-        cwd=folder,
-        env=env,
-        text=True,
-        timeout=300,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-    )
-    assert "Traceback" not in done.stdout, done.stdout
-    return done
 
 
 def run(folder, *options, model=MODEL, succeeds=True):
@@ -115,14 +94,15 @@ def test_from_files_to_a_report_and_on_through_edits(data, tmp_path):
     assert len(list(folder.glob("results/datasets/d/train/*"))) == 1
     assert "Nothing to be done" in run(folder)
 
+    before = partwise.load(folder / "results/models/my model/surrogate").predict(data)
     shutil.copytree(folder / "results/models/my model/surrogate", tmp_path / "copy")
     shutil.rmtree(folder / "results")
-    assert (
-        command(
-            folder, "predict", tmp_path / "copy", DATASET["files"], "--output", "out.nc"
-        ).returncode
-        == 0
-    )
+    shutil.rmtree(folder / "my runs")
+    data[["k", "rate", "kind"]].to_netcdf(folder / "new.nc")
+    done = command(folder, "predict", tmp_path / "copy", "new.nc", "--output", "out.nc")
+    assert done.returncode == 0
+    assert xr.load_dataset(folder / "out.nc").u.equals(before.u)
+    assert f"{first['rmse']:.3g}" in command(folder, "info", tmp_path / "copy").stdout
     error = (xr.load_dataset(folder / "out.nc").u - data.u).sel(run=TEST)
     assert rmse(error.values) == pytest.approx(first["rmse"], rel=1e-5)
 
@@ -131,7 +111,8 @@ def test_bad_data_stops_the_run_before_training_with_a_short_message(data, tmp_p
     data = data.copy(deep=True)
     data["u"][3, 0] = data["u"][8, 4] = np.nan
     write_runs(tmp_path, data)
-    printed = run(tmp_path, succeeds=False)
+    printed = run(tmp_path, "--retries", 2, succeeds=False)
+    assert "restart" not in printed
     assert "my runs/103.nc: u is NaN or missing in 42 active cell-steps of run 103." in printed
     assert "exclude: [103, 108]" in printed
     assert "printf" not in printed
@@ -193,6 +174,9 @@ def test_a_wheel_runs_on_its_own(tmp_path):
     done = command(tmp_path, "run", config, "--directory", folder, env=env)
     assert done.returncode == 0, done.stdout
     assert metrics(folder, "diffusion-reaction")["rmse"] is None
+    done = command(folder, "run", config, "--profile", "slurm", "--dry-run", env=env)
+    assert done.returncode == 0, done.stdout
+    assert str(tmp_path / "site/partwise/bundled/workflow/profiles/slurm") in done.stdout
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,8 @@ def main(run: str, output: str) -> int:
         return 130
     except Exception as error:
         if is_live(run):
-            _report(error, job and refusal(run, job))
+            # A simulation may fail by chance. What any other step refuses, it will again.
+            _report(error, refusal(run, job) if job and job.step != "generate" else None)
         return 1
     logger.info(f"Seconds: {time.perf_counter() - started:.1f}{_peak_memory()}")
     return 0
@@ -81,7 +82,9 @@ def _work(run: str, job: Job, step: Callable[..., Any], scheduler: str | None) -
                 drafts[layout.stamp(job.output)].write_text(job.key)
         except Exception as error:  # here, while the scratch files still take their room
             _check_data(job)
-            raise storage.full_disk(error, scratch) or error from error.__cause__
+            if no_room := storage.full_disk(error, scratch):
+                raise no_room from None
+            raise
         _check_data(job)
         # A new run ends the old one before it removes scratch folders, so these drafts are whole.
         if not is_live(run):
