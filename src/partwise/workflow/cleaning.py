@@ -29,7 +29,7 @@ def unused(plans: Iterable[Graph]) -> list[Path]:
 def remove_leftovers() -> None:
     """Drafts and scratch files, and the checkpoints of trainings that have finished."""
     folders = layout.RESULTS, f"{layout.MODELS}/*", layout.OUTDATED, layout.shared("*", "*", "")
-    for folder in (*folders, layout.surrogate("*")):
+    for folder in folders:
         for path in list(Path().glob(f"{folder.rstrip('/')}/.*{SCRATCH}")):
             discard(path)
     for output in Path().glob(layout.shared("train", "*", "[0-9a-f]*")):

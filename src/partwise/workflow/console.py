@@ -27,6 +27,7 @@ _ASIDES = (
     "Assuming unrestricted",
     "Using shell",
     "Conda environments: ignored",
+    "Activating conda",
     "--keep-incomplete",
 )
 _ABOUT_RECORDS = "provenance/metadata"  # Snakemake's own, on which no rerun depends

@@ -38,6 +38,8 @@ _MEMORY = {
     "evaluate": (1000, 2000),
     "report": (1000, 0),
 }
+_HOLD_SCORES = {"step_svd", "temporal_kle"}
+_SCORES_MEGABYTES = 0.2  # of one run: 64 modes in each of 100 steps, their duals, and a copy
 _IN_MEMORY = {"temporal_kle", "assemble_latent", "train", "export", "report"}
 
 
@@ -49,6 +51,7 @@ def needs_of(step: str, arguments: Mapping[str, Any], data: Data | None, sibling
     size, runs = _extent(data) if data else (0.0, 0)
     fixed, growing = _MEMORY[step]
     megabytes = fixed + min(4 * size / 1e6, growing)  # float64, and one copy
+    megabytes += runs * _SCORES_MEGABYTES * (step in _HOLD_SCORES)
     share = 1 / arguments["block"].count if "block" in arguments else 1
     minutes = size * (0.1 if step in _IN_MEMORY else share) / _SLOWEST_READ
     device = "cpu"
