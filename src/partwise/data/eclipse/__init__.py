@@ -1,0 +1,1 @@
+"""Results of ECLIPSE, OPM Flow and INTERSECT, and GRDECL property files, read in place."""

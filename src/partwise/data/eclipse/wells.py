@@ -1,0 +1,103 @@
+"""The wells of restart files: where they are connected, and what the schedule asks of them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cache, partial
+from typing import Annotated
+
+import numpy as np
+
+from partwise.data.arrays import Array
+from partwise.data.eclipse import header
+from partwise.data.eclipse.active import Shape
+from partwise.data.eclipse.arrays import SPACE, ConnectionArray, ScheduleArray
+from partwise.data.eclipse.catalogue import Catalogue, Header
+from partwise.data.eclipse.records import Records, damaged, required
+from partwise.data.eclipse.series import shared
+from partwise.data.eclipse.steps import Steps
+from partwise.data.eclipse.units import unit_of
+
+# The first items of SWEL, under the names of their controls in a deck.
+CONTROLS = {
+    "ORAT": "liquid rate",
+    "WRAT": "liquid rate",
+    "GRAT": "gas rate",
+    "LRAT": "liquid rate",
+    "RESV": "reservoir rate",
+    "THP": "pressure",
+    "BHP": "pressure",
+}
+_RESV = list(CONTROLS).index("RESV")
+_CONNECTIONS, _STATUS, _HISTORY_CONTROL = 4, 10, 49  # in IWEL
+_NO_LIMIT = 1e19
+_ARRAYS = {"ZWEL", "IWEL", "SWEL", "ICON"}
+
+
+@dataclass
+class _Well:
+    schedule: Annotated[np.ndarray, "step control+1"]
+    """The targets, and last whether the well is open."""
+    cells: set[tuple[int, ...]] = field(default_factory=set)
+
+
+def add_wells(catalogue: Catalogue, steps: Steps, run: header.RunHeader) -> None:
+    """A well stays in the file once it is defined, so the last step names them all."""
+    last = next((s for s in reversed(steps.values()) if s.keys() >= _ARRAYS), None)
+    wells = cache(partial(_wells, steps, run.shape))
+
+    def connections(name: str, own: Header) -> Array:
+        cells = np.array(sorted(wells()[name].cells), np.int32).reshape(-1, 3)
+        return own.array(ConnectionArray, shared(cells))
+
+    def schedule(name: str, column: int, own: Header) -> Array:
+        return own.array(ScheduleArray, shared(wells()[name].schedule[:, column]))
+
+    series = partial(Header, ("time",), (len(steps),), "float32")
+    for name in filter(None, _names(last)) if last else ():
+        connected = Header(SPACE, run.shape, "float32", "1", f"1 in the cells of well {name}")
+        catalogue.add(f"CONNECTIONS:{name}", connected, partial(connections, name))
+        for column, (control, quantity) in enumerate(CONTROLS.items()):
+            target = series(unit_of(quantity, run.system), f"{control} target of well {name}")
+            catalogue.add(f"TARGETS:{name}:{control}", target, partial(schedule, name, column))
+        status = series("1", f"1 while well {name} is open")
+        catalogue.add(f"OPEN:{name}", status, partial(schedule, name, -1))
+
+
+def _names(records: Records) -> list[str]:
+    items = required(records, "INTEHEAD", header.DATE.stop, "INTE")
+    return _table(records, "ZWEL", items[header.WELLS], items[header.PER_ZWEL], 1)[:, 0].tolist()
+
+
+def _table(records: Records, keyword: str, rows: int, width: int, least: int) -> np.ndarray:
+    if rows <= 0:
+        return np.empty((0, least))
+    if width < least:
+        raise damaged(records[keyword].path, f"its header does not describe {keyword}")
+    size = int(rows) * int(width)
+    return required(records, keyword, size)[:size].reshape(rows, width)
+
+
+def _wells(steps: Steps, shape: Shape) -> dict[str, _Well]:
+    wells: dict[str, _Well] = {}
+    for step, records in enumerate(steps.values()):
+        if not records.keys() >= _ARRAYS or not (names := _names(records)):
+            continue
+        items, count = required(records, "INTEHEAD").tolist(), len(names)
+        integers = _table(records, "IWEL", count, items[header.PER_IWEL], _STATUS + 1)
+        targets = _table(records, "SWEL", count, items[header.PER_SWEL], len(CONTROLS))
+        targets = targets[:, : len(CONTROLS)]
+        targets = np.where(np.abs(targets) < _NO_LIMIT, targets, 0)
+        if integers.shape[1] > _HISTORY_CONTROL:  # history matching puts the simulated rate there
+            targets[integers[:, _HISTORY_CONTROL] > 0, _RESV] = 0
+        most = items[header.MOST_CONNECTIONS]
+        links = _table(records, "ICON", count * most, items[header.PER_ICON], 4)[:, 3:0:-1] - 1
+        for number, name in enumerate(names):
+            if name not in wells:
+                wells[name] = _Well(np.zeros((len(steps), len(CONTROLS) + 1), np.float32))
+            wells[name].schedule[step] = (*targets[number], integers[number, _STATUS] > 0)
+            cells = links[number * most :][: min(integers[number, _CONNECTIONS], most)]
+            if ((cells < 0) | (cells >= shape)).any():
+                raise damaged(records["ICON"].path, f"well {name} is connected outside the grid")
+            wells[name].cells.update(map(tuple, cells.tolist()))
+    return wells
