@@ -12,8 +12,8 @@ import numpy as np
 
 import partwise
 from partwise.data.files import find_files
-from partwise.data.indexing import gather
-from partwise.data.sources import open_files
+from partwise.data.formats.opening import open_files
+from partwise.data.gathering import gather
 from partwise.evaluation.errors import Errors, measure_errors
 from partwise.evaluation.metrics import metrics
 

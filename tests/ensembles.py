@@ -3,6 +3,10 @@
 import numpy as np
 import xarray as xr
 
+from partwise.config.reading import parse_config
+from partwise.data.indexing import index_files
+from partwise.data.tiles import everything
+
 DIMS = ("run", "time", "y", "x")
 LINEAR = {"epochs": 1, "width": 2, "weight_decay": 0.0, "members": 1}  # all but skips the network
 
@@ -89,3 +93,15 @@ QUICK_DEEPONET = {
     "network": {"latent": 12, "depth": 2, "fourier": 3},
     "training": {"epochs": 300, "width": 24, "learning_rate": 0.01},
 }
+
+
+def indexed(weights=(), **keys):
+    """The index of a data set with these keys."""
+    dataset = parse_config({"datasets": {"d": keys}}, "config").datasets["d"]
+    return index_files(dataset, seed=0, weights=weights)
+
+
+def values_of(field):
+    """A field whole, as (run, step, ...), with its own inactive cells."""
+    runs, grid = np.arange(len(field.places)), field.grid
+    return field.filled(False).read(runs, slice(0, grid.steps), everything(grid.shape))

@@ -69,3 +69,39 @@ def test_init_never_replaces_a_config(drafted, capsys):
     assert main(["init"]) == 1
     assert Path("config.yaml").read_text() == "mine"
     assert "config.yaml exists" in capsys.readouterr().err
+
+
+def test_a_folder_of_runs_becomes_a_pattern_with_its_table(drafted, capsys):
+    data = reservoir()
+    for run in range(24):
+        Path(f"my runs/v2/case_{run}").mkdir(parents=True)
+        own = data.isel(realization=run, drop=True).drop_vars(["rate", "barrier"])
+        own.fillna(-99).assign(poro=own.poro.where(own.x > 0, -99)).to_netcdf(
+            f"my runs/v2/case_{run}/out{run}.nc"
+        )
+    Path("my runs/v2/case_3/out3.nc").write_text("cut short")
+    rows = (f"{run};{run / 8};{'ab'[run % 2]};1" for run in range(24))
+    Path("my runs/design.csv").write_text("\n".join(["run;q;facies;fixed", *rows]))
+    found = drafted("my runs")
+    assert found.files == ("my runs/v2/case_{sample}/out{sample}.nc", "my runs/design.csv")
+    assert (set(found.inputs), found.group_by, found.exclude) == (
+        {"permx", "poro", "q"},
+        "facies",
+        (),
+    )
+    assert found.inputs["poro"].missing == (-99,)
+    assert "# exclude: [3]" in capsys.readouterr().out
+
+
+def test_bare_arrays_get_axes_coordinates_and_their_test_runs(drafted):
+    data = ensemble()
+    for name, runs in (("train", slice(20)), ("test", slice(20, None))):
+        u = np.moveaxis(data.u.values[runs], 1, -1)[..., None]
+        np.savez(f"flow_{name}.npz", x=data.k[runs], y=u, t=data.time, viscosity=[[0.1]])
+    found = drafted(".")
+    assert (found.files, found.test_files) == (("flow_train.npz",), ("flow_test.npz",))
+    assert [(own.from_, own.dims) for own in found.variables.values()] == [
+        ("x", ("sample", "y", "x")),
+        ("y", ("sample", "y", "x", "time", "_")),
+    ]
+    assert (found.time_dim, found.coords, len(found.outputs)) == ("time", {"time": ("t",)}, 1)

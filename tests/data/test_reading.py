@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import ensembles
 import netCDF4
 import numpy as np
 import pytest
@@ -10,17 +11,8 @@ from ensembles import LINEAR, ensemble
 
 import partwise
 from partwise import PartwiseError
-from partwise.config.reading import parse_config
 from partwise.data.arrays import MappedArray
-from partwise.data.files import find_files
-from partwise.data.indexing import index_dataset
-from partwise.data.sources import open_files
 from partwise.data.tiles import everything, tiles
-
-
-@pytest.fixture(autouse=True)
-def in_a_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture
@@ -38,8 +30,7 @@ def indexed(files="a.nc", **changes):
         "inputs": ["k", "rate"],
         "outputs": ["u"],
     }
-    dataset = parse_config({"datasets": {"d": raw | changes}}, "config").datasets["d"]
-    return index_dataset(open_files(find_files(dataset.files)), dataset, seed=0)
+    return ensembles.indexed(**raw | changes)
 
 
 def encoded(**encoding):
@@ -130,7 +121,7 @@ def test_a_lazy_data_set_fits_as_a_loaded_one(any_size, data):
 
 def test_labels_are_coordinates_else_names_else_positions(data):
     for run in (2, 10, 33, 7):
-        data.isel(run=0, drop=True).to_netcdf(f"run {run}.nc")
+        data.isel(run=0, drop=True).assign(rate=run).to_netcdf(f"run {run}.nc")
     index = indexed("run {sample}.nc", sample_dim=None, test=[2])
     assert index.ensemble.labels == ("2", "7", "10", "33")
     assert index.groups[""].test.tolist() == [0]
@@ -180,7 +171,7 @@ def test_all_runs_with_other_steps_are_named_and_can_be_excluded(data):
     data.isel(run=5, drop=True).assign_coords(time=np.arange(5.0)).to_netcdf("my rüns/105/105.nc")
     with pytest.raises(
         PartwiseError,
-        match=r"100.nc: u has the sizes \(time: 3.*\n"
+        match=r"100.nc: u is cut short or has other report times: 3 steps, not the 5.*\n"
         r".*105.nc: u has other values or units of time.*\n.*exclude: \[100, 105\]",
     ):
         indexed(files)
@@ -200,5 +191,5 @@ def test_a_header_that_claims_a_huge_array_is_refused():
             file.createDimension(dim, size)
         for name, dims in {"k": ("run",), "rate": ("run",), "u": ("run", "time", "x")}.items():
             file.createVariable(name, "f4", dims, zlib=True)
-    with pytest.raises(PartwiseError, match="The limits are"):
+    with pytest.raises(PartwiseError, match="its header claims"):
         indexed()

@@ -148,7 +148,7 @@ def test_inputs_are_aligned_by_name(data, surrogate):
         (lambda d: d.assign(k=d.k.where(d.x > 0, 0)), "k is 0 or negative in 5 active cells"),
         (lambda d: d.assign(kind=d.kind.where(d.run != 101, "salt")), "kind is salt in run 101"),
         (lambda d: d.assign_coords(depth=d.depth.assign_attrs(units="ft")), "units of depth"),
-        (lambda d: "inputs.nc", "must be an xarray Dataset"),
+        (lambda d: d.k.values, "must be an xarray Dataset"),
     ],
 )
 def test_inputs_that_do_not_fit_are_refused(data, surrogate, change, message):

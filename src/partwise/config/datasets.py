@@ -26,6 +26,18 @@ def completed_dataset(name: str, raw: dict[str, Any]) -> dict[str, Any]:
             f"datasets.{name}: {listing(sorted(both))} is both an input and an output.\n"
             "Give one another name, as in initial: {from: u, select: {time: 0}}."
         )
+    variables = {**raw["inputs"], **raw["outputs"]}
+    if "test" in raw and (
+        raw.get("test_files") or any("test_from" in v for v in variables.values())
+    ):
+        raise PartwiseError(
+            f"datasets.{name} has test, and also test_files or test_from.\nKeep one of them."
+        )
+    if both := variables.keys() & {dim for v in variables.values() for dim in v.get("dims", ())}:
+        raise PartwiseError(
+            f"datasets.{name}: {min(both)} names both a variable and an axis.\n"
+            f"Give the variable another name, as in u: {{from: {min(both)}}}."
+        )
     return raw
 
 

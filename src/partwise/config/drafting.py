@@ -9,12 +9,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from partwise.data.labels import is_number
 from partwise.errors import PartwiseError
 from partwise.storage import whole
 from partwise.workflow.layout import DEFAULT_CONFIG, HOME
 
 if TYPE_CHECKING:
-    from partwise.data.survey import Survey
+    from partwise.data.survey.roles import Survey
+
+_NAMED_RUNS = 20
 
 
 def write_config(data: Sequence[str], path: Path) -> str:
@@ -22,7 +25,7 @@ def write_config(data: Sequence[str], path: Path) -> str:
     if path.exists():
         raise PartwiseError(f"{path} exists.\nDelete it, or choose another name with --output.")
     if data:
-        from partwise.data.survey import survey  # not at the top: it needs xarray
+        from partwise.data.survey.roles import survey  # not at the top: it needs xarray
 
         found = survey(data)
         lacking = sorted({"inputs", "outputs"} - {each.role for each in found.findings})
@@ -42,30 +45,38 @@ def write_config(data: Sequence[str], path: Path) -> str:
 
 
 def _drafted(data: Sequence[str], found: Survey) -> str:
-    stem = Path(re.split(r"[{*]", data[0])[0] or "data").stem
+    stem = Path(re.split(r"[{*]", data[0])[0] or "data").resolve().stem
     name = re.sub(r"\W+", "-", stem).strip("-_")[:60] or "data"
 
     def entries(role: str, indent: str = "      ") -> list[str]:
         return [
-            f"{indent}{_yaml(each.name)}: {_yaml(each.settings)}  # {' '.join(each.note.split())}"
+            f"{indent}{_yaml(each.name)}: {_yaml(each.settings)}  # {_line(each.note)}"
             for each in found.findings
             if each.role == role
         ]
 
     lines = ["seed: 0", "datasets:", f"  {_yaml(name)}:"]
-    lines.append(f"    files: {_yaml(data[0] if len(data) == 1 else list(data))}")
-    if found.sample_dim:
-        lines.append(f"    sample_dim: {_yaml(found.sample_dim)}")
-    if found.time_dim:
-        lines.append(f"    time_dim: {_yaml(found.time_dim)}")
+    lines += [f"    {key}: {_yaml(value)}" for key, value in found.keys.items()]
     lines += ["    inputs:  # what was varied; a prediction needs these", *entries("inputs")]
     lines += entries("", "      # ")
     lines += ["    outputs:  # what to predict", *entries("outputs")]
+    lines += [f"      # {_line(remark)}" for remark in found.remarks]
     for each in found.findings:
         if each.role == "group_by":
-            lines.append(f"    group_by: {_yaml(each.name)}  # a model for each value: {each.note}")
+            lines.append(
+                f"    group_by: {_yaml(each.name)}  # a model for each value: {_line(each.note)}"
+            )
+    if "test_files" not in found.keys and not any(
+        "test_from" in e.settings for e in found.findings
+    ):
+        lines.append(
+            f"    test: 0.1  # the share of the {found.runs} runs that is kept out of training"
+        )
+    if found.bad_runs:
+        labels = [int(label) if is_number(label) else label for label, _ in found.bad_runs]
+        lines += [f"    # {_line(fault)}" for _, fault in found.bad_runs[:_NAMED_RUNS]]
+        lines.append(f"    # exclude: {_yaml(labels)}  # mend these runs, or use this line")
     lines += [
-        f"    test: 0.1  # the share of the {found.runs} runs that is kept out of training",
         "models:",
         f"  {_yaml(name)}:  # ranks and network settings are chosen by cross-validation",
         f"    dataset: {_yaml(name)}",
@@ -73,11 +84,15 @@ def _drafted(data: Sequence[str], found: Survey) -> str:
     return "\n".join(lines) + "\n"
 
 
+def _line(text: str) -> str:
+    return " ".join(text.split())
+
+
 def _yaml(value: Any) -> str:
     """A value on one line. Text is bare where no YAML reader could take it for anything else."""
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{key}: {_yaml(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list):
+        return "{" + ", ".join(f"{_yaml(key)}: {_yaml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
         return f"[{', '.join(map(_yaml, value))}]"
     plain = isinstance(value, str) and re.fullmatch(r"[A-Za-z_/][\w./-]*", value)
     reserved = str(value).lower() in ("true", "false", "null")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import os
 import re
 import typing
 from collections.abc import Iterable, Mapping
@@ -19,7 +20,7 @@ from partwise.config.section import key_of
 from partwise.data.labels import text
 from partwise.errors import PartwiseError, suggestion
 
-_LISTS = {"files", "exclude"}
+_LISTS = {"files", "test_files", "exclude", "missing", "dims"}
 _LABELS = {"test", "exclude"}
 _NAMED = {"inputs", "outputs"}
 
@@ -59,7 +60,13 @@ def tidied(raw: Any, kind: Any, place: str = "") -> Any:
         if key in _LABELS and isinstance(value, Iterable) and not isinstance(value, str | Mapping):
             value = [text(label) for label in value]
         if key in _LISTS and not isinstance(value, list | tuple):
-            value = [] if value is None else [value]
+            if value is None:
+                continue
+            value = [value]
+        if key in ("files", "test_files"):
+            value = [os.fspath(path) if isinstance(path, os.PathLike) else path for path in value]
+        if key == "coords" and isinstance(value, Mapping):
+            value = {dim: [own] if isinstance(own, str) else own for dim, own in value.items()}
         tidy[key] = tidied(value, kinds[key], where)
     return tidy
 

@@ -7,15 +7,13 @@ from __future__ import annotations
 
 import contextlib
 import mmap
-import threading
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from partwise.errors import PartwiseError
+from partwise.data.decoders import decoded
 from partwise.storage import stored
 
 if TYPE_CHECKING:
@@ -23,9 +21,7 @@ if TYPE_CHECKING:
 
 Index = Mapping[str, int | slice]
 
-OPEN_FILES = 100  # below xarray's own limit, and the 256 descriptors that macOS allows
 _LONG_READ_BYTES = 1 << 17
-_NETCDF_LOCK = threading.Lock()  # opening files from several threads at once can crash HDF5
 
 
 @dataclass(frozen=True)
@@ -37,13 +33,26 @@ class Array:
     """Values that stand for NaN."""
     chunks: tuple[int, ...]
     """The block that any read decodes whole, or () if a read costs only what it asks for."""
+    fixed: tuple[tuple[str, int], ...] = field(default=(), kw_only=True)
+    """Dimensions of which every read takes one position."""
 
     def read(self, index: Index, order: tuple[str, ...]) -> np.ndarray:
         """The values at `index`, with axes in `order`. One that the array lacks has length 1."""
+        index = {**index, **dict(self.fixed)}
         key = tuple(index.get(dim, slice(None)) for dim in self.dims)
         kept = [dim for dim, part in zip(self.dims, key, strict=True) if isinstance(part, slice)]
         values = np.asarray(self._take(key)).transpose([kept.index(d) for d in order if d in kept])
         return values[(*(slice(None) if dim in kept else None for dim in order), ...)]
+
+    def at(self, positions: Mapping[str, int]) -> Array:
+        """This array at one position along each of those dimensions that it has."""
+        own = [(dim, place) for dim, place in positions.items() if dim in self.dims]
+        return replace(self, fixed=(*self.fixed, *own)) if own else self
+
+    @property
+    def opens(self) -> bool:
+        """Whether a library holds the file open, so that only so many can be read in turn."""
+        return False
 
     @property
     def footprint(self) -> str:
@@ -79,21 +88,32 @@ class MappedArray(Array):
 
 @stored
 @dataclass(frozen=True)
-class NetcdfArray(Array):
-    """A variable that the netCDF library must decode: chunked, packed or netCDF-3."""
+class DecodedArray(Array):
+    """A variable that a library must decode: chunked, packed or compressed."""
 
     path: str
     name: str
     modified: int
+    library: str
+    """A key of `decoders.DECODERS`."""
+
+    @property
+    def opens(self) -> bool:
+        return True
 
     def _take(self, key: tuple[int | slice, ...]) -> Any:
-        with _NETCDF_LOCK:
-            try:
-                return _opened(self.path, self.modified).variables[self.name][key].values
-            except (OSError, RuntimeError) as error:
-                raise PartwiseError(
-                    f"{self.path}: {self.name} cannot be read ({error}).\nReplace the damaged file."
-                ) from None
+        return decoded(self.library, self.path, self.name, self.modified, key)
+
+
+@stored
+@dataclass(frozen=True)
+class ListedArray(Array):
+    """A column of a table."""
+
+    values: np.ndarray
+
+    def _take(self, key: tuple[int | slice, ...]) -> Any:
+        return self.values[key]
 
 
 @dataclass(frozen=True)
@@ -104,23 +124,3 @@ class HeldArray(Array):
 
     def _take(self, key: tuple[int | slice, ...]) -> Any:
         return self.variable[key].values
-
-
-def open_netcdf(path: str) -> xr.Dataset:
-    """A lazy data set whose times are the numbers in the file."""
-    import xarray as xr  # not at the top: a job that reads only mapped arrays starts faster
-
-    try:
-        return xr.open_dataset(
-            path, engine="netcdf4", decode_times=False, decode_timedelta=False, cache=False
-        )
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise PartwiseError(
-            f"{path} cannot be read as netCDF ({cause}).\nCheck that it is a whole netCDF file."
-        ) from None
-
-
-@lru_cache(OPEN_FILES)
-def _opened(path: str, modified: int) -> xr.Dataset:
-    return open_netcdf(path)

@@ -3,101 +3,196 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import Annotated
 
 import numpy as np
 import xarray as xr
 
-from partwise.config.data_schema import Variable
+from partwise.config.data_schema import MOST_STEPS, Dataset, Output, Selection, Variable
+from partwise.data.arrays import Array, MappedArray
 from partwise.data.field import Field, Piece
 from partwise.data.grid import Grid
 from partwise.data.sources import Source, plain_attrs, plain_coordinate
+from partwise.data.tiles import tile_shape
+from partwise.data.times import InterpolatedArray, positions_of
 from partwise.errors import PartwiseError, listing, suggestion
 
 MOST_CELLS = 1 << 30  # in one step of one run
-MOST_STEPS = 100_000
 _COMPARED_GRIDS = 16  # past this many kinds, a file is simply one more odd one
+_STRETCH_VALUES = 1 << 12  # what a read takes in a row, at least, across a file's own order
 
 
 class Collector:
-    def __init__(
-        self, name: str, recipe: Variable, sample_dim: str, time_dim: str | None = None
-    ) -> None:
-        self.name, self.recipe, self.sample_dim, self.time_dim = name, recipe, sample_dim, time_dim
+    def __init__(self, name: str, recipe: Variable, dataset: Dataset) -> None:
+        self.name, self.recipe, self.dataset = name, recipe, dataset
+        self.sample_dim = dataset.sample_dims[-1]
         self.pieces: list[Piece] = []
+        self.dtypes: list[str] = []
         self.kinds: list[tuple[Grid, list[int]]] = []
-        self.dtype = np.dtype(np.float32)
 
-    def add(self, source: Source) -> None:
-        piece, grid = _piece(source, self.name, self.recipe, self.sample_dim, self.time_dim)
+    def name_in_files(self, test: bool) -> str:
+        return (self.recipe.test_from if test else None) or self.recipe.from_ or self.name
+
+    def add(self, source: Source, test: bool, outer: Mapping[str, int]) -> int:
+        """The new piece's number. `outer` has its place along all but the last sample dimension."""
+        piece, grid = self._piece(source, self.name_in_files(test), outer)
         alike = (found for kind, found in self.kinds[:_COMPARED_GRIDS] if not kind.difference(grid))
         if (members := next(alike, None)) is None:
             self.kinds.append((grid, members := []))
         members.append(len(self.pieces))
         self.pieces.append(piece)
-        self.dtype = np.result_type(self.dtype, grid.dtype)
+        self.dtypes.append(grid.dtype)
+        return members[-1]
 
-    def mismatches(self) -> Iterator[tuple[int, str]]:
-        """The pieces whose grid is not the commonest one, and how each differs."""
-        usual, _ = max(self.kinds, key=lambda kind: len(kind[1]))
+    def mismatches(self, runs: Counter[int]) -> Iterator[tuple[int, PartwiseError]]:
+        """The pieces with runs whose grid is not the commonest one, and how it differs."""
+        usual = self._usual(runs)
         for grid, members in self.kinds:
             if difference := usual.difference(grid):
-                yield from ((piece, f"{self.name} {difference} of the others") for piece in members)
+                timed = not replace(usual, steps=grid.steps, coords={}).difference(grid)
+                timed &= grid.time_dim is not None
+                remedy = "Set times to those that all runs reach" if timed else "Correct the data"
+                for piece in filter(runs.get, members):
+                    what = f"{self.pieces[piece].file}: {self.name} {difference} of the others"
+                    yield piece, PartwiseError(f"{what}.\n{remedy}.")
 
-    def field(self, places: np.ndarray) -> Field:
-        grid = replace(self.kinds[0][0], dtype=self.dtype.name)
-        return Field(self.name, self.recipe, grid, self.sample_dim, tuple(self.pieces), places)
+    def field(self, places: Annotated[np.ndarray, "run 2"]) -> Field:
+        """The field of the runs at these pieces and rows."""
+        used, numbers = np.unique(places[:, 0], return_inverse=True)
+        dtype = np.result_type(*{self.dtypes[piece] for piece in used}).name
+        usual = self._usual(Counter(places[:, 0].tolist()))
+        grid = replace(usual, dtype=dtype, screened=self.recipe.missing is None)
+        pieces = tuple(_in_stretches(self.pieces[piece], grid, self.sample_dim) for piece in used)
+        places = np.column_stack([numbers, places[:, 1]])
+        field = Field(self.name, self.recipe, grid, self.sample_dim, pieces, places)
+        return field.filled() if field.has_own_cells else field
 
+    def _usual(self, runs: Counter[int]) -> Grid:
+        return max(self.kinds, key=lambda kind: (sum(runs[n] for n in kind[1]), kind[0].steps))[0]
 
-def _piece(
-    source: Source, name: str, recipe: Variable, sample_dim: str, time_dim: str | None
-) -> tuple[Piece, Grid]:
-    variable = source.variable(recipe.from_ or name)
-    values = source.array(recipe.from_ or name)
-    minus = source.array(recipe.minus) if recipe.minus else None
-    select = {
-        dim: _positions(source, name, variable, dim, wanted)
-        for dim, wanted in recipe.select.items()
-    }
-    if sample_dim in select:
-        raise PartwiseError(f"{source.name}: {name} selects runs.\nUse exclude or train_runs.")
-    if recipe.minus:
-        _check_subtrahend(source, variable, source.variable(recipe.minus))
+    def _piece(self, source: Source, stored: str, outer: Mapping[str, int]) -> tuple[Piece, Grid]:
+        name, recipe, sample_dim = self.name, self.recipe, self.sample_dim
+        variable = source.variable(stored)
+        variable = variable.isel(outer, drop=True, missing_dims="ignore") if outer else variable
+        values, time_dim = source.array(stored).at(outer), self._time_dim(source, variable)
+        _check_dims(source, name, recipe, variable, sample_dim)
+        part = recipe.subtrahend
+        minus = _subtrahend(source, stored, variable, part, outer) if part else None
+        if time_dim and self.dataset.times is not None:
+            variable, values, minus = self._at_times(source, time_dim, variable, values, minus)
+        select = _selection(source, name, variable, recipe.select)
+        if sample_dim in select:
+            raise PartwiseError(f"{source.name}: {name} selects runs.\nUse exclude or train_runs.")
+        if time_dim in source.initial and self.dataset.times is None:
+            select |= _after_start(source, name, time_dim, variable, select.get(time_dim))
 
-    selected = variable.isel(select)
-    sizes = {str(dim): size for dim, size in selected.sizes.items() if dim != sample_dim}
-    layout = tuple(map(str, selected.dims))
-    time_dim = time_dim if time_dim in sizes else None
-    steps = sizes.pop(time_dim) if time_dim else 1
-    cells = math.prod(sizes.values())
-    if not (0 < cells <= MOST_CELLS and 0 < steps <= MOST_STEPS):
-        raise PartwiseError(
-            f"{source.name}: {name} has {steps:,} steps of {cells:,} cells. The limits are 1 to "
-            f"{MOST_STEPS:,} and 1 to {MOST_CELLS:,}.\nCheck sample_dim, time_dim and select."
+        selected = variable.isel(select) if select else variable
+        sizes = {str(dim): size for dim, size in selected.sizes.items() if dim != sample_dim}
+        layout = tuple(map(str, selected.dims))
+        time_dim = time_dim if time_dim in sizes else None
+        steps = sizes.pop(time_dim) if time_dim else 1
+        cells = math.prod(sizes.values())
+        if not (0 < cells <= MOST_CELLS and 0 < steps <= MOST_STEPS):
+            raise PartwiseError(
+                f"{source.name}: {name} has {steps:,} steps of {cells:,} cells. The limits are 1 to"
+                f" {MOST_STEPS:,} and 1 to {MOST_CELLS:,}.\nCheck sample_dim, time_dim and select."
+            )
+        grid = Grid(
+            dims=tuple(sizes),
+            shape=tuple(sizes.values()),
+            time_dim=time_dim,
+            steps=steps,
+            layout=layout if sample_dim in layout else (sample_dim, *layout),
+            coords={
+                str(key): plain_coordinate(own)
+                for key, own in selected.coords.variables.items()
+                if sample_dim not in (key, *own.dims) and (own.dims or key in select)
+                if key not in self.dataset.coords
+            },
+            attrs=_attributes(variable, recipe),
+            dtype=np.result_type(np.float32, *(a.dtype for a in (values, minus) if a)).name,
         )
-    grid = Grid(
-        dims=tuple(sizes),
-        shape=tuple(sizes.values()),
-        time_dim=time_dim,
-        steps=steps,
-        layout=layout if sample_dim in layout else (sample_dim, *layout),
-        coords={
-            str(key): plain_coordinate(coordinate.variable)
-            for key, coordinate in selected.coords.items()
-            if sample_dim not in (key, *coordinate.dims) and (coordinate.dims or key in select)
-        },
-        attrs=_attributes(variable, recipe),
-        dtype=np.result_type(np.float32, *(a.dtype for a in (values, minus) if a)).name,
-    )
-    return Piece(values, minus, select), grid
+        return Piece(values, minus, select, source.name), grid
+
+    def _time_dim(self, source: Source, variable: xr.DataArray) -> str | None:
+        """None for an input, which is one step whatever its dimensions."""
+        if not isinstance(self.recipe, Output):
+            return None
+        if (own := self.recipe.time_dim) and own not in variable.dims:
+            hint = suggestion(own, variable.dims)
+            raise PartwiseError(f"{source.name}: {self.name} has no time_dim {own}.\n{hint}")
+        choices = (own, self.dataset.time_dim, *source.time_dims)
+        return next((dim for dim in choices if dim in variable.dims), None)
+
+    def _at_times(
+        self, source: Source, dim: str, variable: xr.DataArray, values: Array, minus: Array | None
+    ) -> tuple[xr.DataArray, Array, Array | None]:
+        wanted = np.array(self.dataset.time_values)
+        reported = plain_coordinate(variable[dim].variable)
+        positions = positions_of(f"{source.name}: {self.name}", reported.values, wanted)
+        if minus and dim in minus.dims and dim not in dict(minus.fixed):
+            minus = InterpolatedArray.of(minus, dim, positions)
+        sizes = {**variable.sizes, dim: len(wanted)}
+        coords = {key: own for key, own in variable.coords.variables.items() if dim not in own.dims}
+        header = xr.DataArray(
+            np.broadcast_to(np.float32(0), tuple(sizes.values())),
+            coords | {dim: xr.Variable(dim, wanted, reported.attrs)},
+            tuple(sizes),
+            attrs=variable.attrs,
+        )
+        return header, InterpolatedArray.of(values, dim, positions), minus
+
+
+def _in_stretches(piece: Piece, grid: Grid, sample_dim: str) -> Piece:
+    """A mapped array in whose file a step's cells lie far apart is read as if it had chunks."""
+    array = piece.values
+    kept = {*grid.sizes, sample_dim}
+    stored = [d for d, size in zip(array.dims, array.shape, strict=True) if size > 1 and d in kept]
+    space = [dim for dim in grid.dims if dim in stored]
+    if not isinstance(array, MappedArray) or stored[len(stored) - len(space) :] == space:
+        return piece
+    return replace(piece, values=replace(array, chunks=tile_shape(array.shape, _STRETCH_VALUES)))
+
+
+def _check_dims(
+    source: Source, name: str, recipe: Variable, variable: xr.DataArray, sample_dim: str
+) -> None:
+    if recipe.dims is not None and set(variable.dims) - {*recipe.dims, sample_dim}:
+        raise PartwiseError(
+            f"{source.name}: {name} already has the dimensions ({listing(variable.dims)}).\n"
+            "Remove its dims, which are for arrays whose axes have no names."
+        )
+
+
+def _after_start(
+    source: Source, name: str, dim: str, variable: xr.DataArray, kept: int | slice | None
+) -> dict[str, slice]:
+    """An output's selection of steps, less the initial state, unless that alone is asked for."""
+    if isinstance(kept, int):
+        return {}
+    steps = range(variable.sizes[dim])[kept or slice(None)]
+    if not (steps := steps[steps.start == 0 :]):
+        raise PartwiseError(
+            f"{source.name}: {name} has only its initial state.\nSimulate the run to its end."
+        )
+    return {dim: slice(steps.start, steps.stop, steps.step)}
 
 
 def _attributes(variable: xr.DataArray, recipe: Variable) -> dict[str, object]:
     """The attributes that stay true of a prediction."""
     attrs = plain_attrs(variable.attrs)
     kept = ["units"] if recipe.minus else ["units", "long_name", "standard_name"]
-    return {key: attrs[key] for key in kept if key in attrs}
+    given = {"units": recipe.units} if recipe.units else {}
+    return given | {key: attrs[key] for key in kept if key in attrs}
+
+
+def _selection(
+    source: Source, name: str, variable: xr.DataArray, select: Mapping[str, int | str]
+) -> dict[str, int | slice]:
+    return {dim: _positions(source, name, variable, dim, own) for dim, own in select.items()}
 
 
 def _positions(
@@ -121,10 +216,20 @@ def _positions(
     )
 
 
-def _check_subtrahend(source: Source, variable: xr.DataArray, minus: xr.DataArray) -> None:
-    cannot = f"{source.name}: {minus.name} cannot be subtracted from {variable.name}"
-    if extra := [dim for dim in minus.dims if dim not in variable.dims]:
+def _subtrahend(
+    source: Source, stored: str, variable: xr.DataArray, part: Selection, outer: Mapping[str, int]
+) -> Array:
+    """Another variable, or a part of it or of the variable itself."""
+    name = part.from_ or stored
+    minus = source.variable(name)
+    select = _selection(source, name, minus, part.select)
+    positions = {dim: own for dim, own in select.items() if isinstance(own, int)}
+    cannot = f"{source.name}: {name} cannot be subtracted from {stored}"
+    if len(positions) < len(select) or not (select or part.from_):
+        raise PartwiseError(f"{cannot} in this way.\nName a variable, or select single positions.")
+    if extra := [dim for dim in minus.dims if dim not in (*variable.dims, *positions, *outer)]:
         raise PartwiseError(f"{cannot}, which lacks {listing(extra)}.\nCheck minus.")
     units = {str(v.attrs["units"]).lower() for v in (variable, minus) if "units" in v.attrs}
     if len(units) > 1:
         raise PartwiseError(f"{cannot}: their units differ.\nConvert one of them.")
+    return source.array(name).at({**outer, **positions})

@@ -28,6 +28,9 @@ class Ensemble:
     inputs: dict[str, Field]
     outputs: dict[str, Field]
     weights: dict[str, Field]
+    """Further fields: the cells' weights or, of runs to predict, their own grids."""
+    tested: tuple[str, ...] = ()
+    """The labels of the runs that came from test files."""
 
     def describe(self, run: int) -> str:
         return f"{self.sample_dim} {self.labels[run]}"

@@ -8,13 +8,15 @@ import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import IO, Annotated, Any, Protocol
+from typing import IO, Annotated, Any, Literal, Protocol
 
 import numpy as np
 
 from partwise.config.data_schema import Input, Variable
-from partwise.data.arrays import OPEN_FILES, Array, MappedArray
+from partwise.data.arrays import Array, MappedArray
+from partwise.data.decoders import OPEN_FILES
 from partwise.data.grid import Grid
+from partwise.data.marks import find_mark
 from partwise.data.tiles import (
     TILE_VALUES,
     Window,
@@ -24,6 +26,7 @@ from partwise.data.tiles import (
     tile_shape,
     tiles,
 )
+from partwise.errors import PartwiseError
 from partwise.storage import stored
 
 TRANSFORMS = {"log": np.log, "log10": np.log10, "sqrt": np.sqrt}
@@ -47,6 +50,7 @@ class Piece:
     minus: Array | None
     select: dict[str, int | slice]
     """Positions in the file. Slices have a start, a stop and a positive step."""
+    file: str
 
 
 @stored
@@ -59,6 +63,37 @@ class Field:
     pieces: tuple[Piece, ...]
     places: Annotated[np.ndarray, "run 2"]
     """Each run's piece, and its position along that piece's sample dimension."""
+    marks: Literal["", "refuse", "mask"] = ""
+    """What to do at a value such as -99. Looking costs time, so only a first reading does."""
+
+    @property
+    def key(self) -> str:
+        """Its place in a data set of the config."""
+        return f"{'inputs' if isinstance(self.recipe, Input) else 'outputs'}.{self.name}"
+
+    def file(self, run: int) -> str:
+        return self.pieces[self.places[run, 0]].file
+
+    def raw(self) -> Field:
+        """The values as the files hold them."""
+        pieces = tuple(replace(piece, minus=None) for piece in self.pieces)
+        return replace(self, recipe=Variable(missing=self.recipe.missing), pieces=pieces)
+
+    def screened(self, marks: Literal["refuse", "mask"] = "refuse") -> Field:
+        return replace(self, marks=marks) if self.recipe.missing is None else self
+
+    @property
+    def has_own_cells(self) -> bool:
+        """Whether the runs' active cells differ."""
+        return len({piece.values.footprint for piece in self.pieces}) > 1
+
+    def filled(self, fill: bool = True) -> Field:
+        """With each run's inactive cells read as its nearest active ones, or again as NaN."""
+        filled = (
+            replace(p, values=p.values.filled(fill), minus=p.minus and p.minus.filled(fill))
+            for p in self.pieces
+        )
+        return replace(self, pieces=tuple(filled))
 
     def untransformed(self) -> Field:
         if not isinstance(self.recipe, Input):
@@ -78,9 +113,11 @@ class Field:
             index[self.sample_dim] = slice(rows[0], rows[-1] + 1)
             in_place = bool((np.diff(targets) == 1).all())
             block = out[targets[0] : targets[-1] + 1] if in_place else out[targets]
-            _fill(block, piece.values, index, order, rows)
+            self._tidy(piece, _fill(block, piece.values, index, order, rows))
             if piece.minus:
-                block -= _fill(np.empty_like(block), piece.minus, index, order, rows)
+                block -= self._tidy(
+                    piece, _fill(np.empty_like(block), piece.minus, index, order, rows)
+                )
             self._transform(block)
             if not in_place:
                 out[targets] = block
@@ -92,7 +129,7 @@ class Field:
         Large plain steps are read in place. Small ones are read together, and chunked ones are
         decoded once, to a scratch file if they do not fit in memory.
         """
-        grid, unit = self.grid, self._unit()
+        grid, unit = self.grid, self.unit()
         size = len(runs) * math.prod(grid.shape)
         if not unit and size > _HELD_VALUES // 2:
             for step in steps:
@@ -122,7 +159,7 @@ class Field:
             return lambda: held
         mapped = partial(np.memmap, scratch, self.grid.dtype, shape=shape)
         mapped(mode="w+")
-        in_file_order = np.argsort(runs)
+        in_file_order = np.lexsort(self.places[runs].T[::-1])
         for some, part, *window in tiles(everything(shape), TILE_VALUES, unit):
             targets = in_file_order[some]
             values = self.read(runs[targets], _sliced(batch[part]), tuple(window))
@@ -130,13 +167,12 @@ class Field:
             mapped(mode="r+")[place] = values
         return partial(mapped, mode="r")
 
-    def _unit(self) -> tuple[int, ...]:
+    def unit(self) -> tuple[int, ...]:
         """The block of runs, steps and cells that is best read whole, or () if any will do."""
         grid = self.grid
-        slow = [p.values for p in self.pieces if not isinstance(p.values, MappedArray)]
-        if len(slow) > OPEN_FILES:  # files would be opened again for every tile
-            return (1, grid.steps, *grid.shape)
-        for array in slow:
+        if len({p.file for p in self.pieces if p.values.opens}) > OPEN_FILES:
+            return (1, grid.steps, *grid.shape)  # files would be opened again for every tile
+        for array in (piece.values for piece in self.pieces):
             if array.chunks:
                 chunks = dict(zip(array.dims, array.chunks, strict=True))
                 return tuple(
@@ -146,11 +182,11 @@ class Field:
 
     def _stretches(self, runs: np.ndarray) -> Iterator[tuple[Piece, np.ndarray, np.ndarray]]:
         """Runs that are read together: their piece, their places in `runs` and their rows."""
-        order = np.argsort(runs, kind="stable")
+        order = np.lexsort(self.places[runs].T[::-1])
         numbers, rows = self.places[runs[order]].T
         array = self.pieces[0].values
         skips = np.diff(rows) != 1
-        if isinstance(array, MappedArray):
+        if isinstance(array, MappedArray) and not array.chunks:
             skips |= np.diff(order) != 1
             if math.prod(array.shape) > _HELD_VALUES:
                 skips |= rows[1:] % _MAPPED_RUNS == 0
@@ -159,6 +195,18 @@ class Field:
         ends = np.flatnonzero(skips | (np.diff(numbers) != 0)) + 1
         for start, stop in itertools.pairwise([0, *ends, len(runs)]):
             yield self.pieces[numbers[start]], order[start:stop], rows[start:stop]
+
+    def _tidy(self, piece: Piece, values: np.ndarray) -> np.ndarray:
+        _mask(values, self.recipe.missing or ())
+        while self.marks and (mark := find_mark(values)) is not None:
+            if self.marks == "refuse":
+                written = str(np.float32(mark)).removesuffix(".0")
+                raise PartwiseError(
+                    f"{piece.file}: {self.name} holds {written}, which looks like a mark for no "
+                    f"value.\nSet {self.key}.missing: {written} or, if it is real, missing: []."
+                )
+            _mask(values, (mark,))
+        return values
 
     def _transform(self, values: np.ndarray) -> None:
         if not isinstance(self.recipe, Input):
@@ -192,10 +240,22 @@ def _fill(
 ) -> np.ndarray:
     values = array.read(index, order)
     out[...] = values[rows - rows[0]] if len(values) > len(rows) else values
-    for missing in array.missing:
-        if (holes := out == missing).any():
-            out[holes] = np.nan
+    _mask(out, array.missing)
     return out
+
+
+def _mask(values: np.ndarray, missing: tuple[float, ...]) -> None:
+    for value in missing:
+        with np.errstate(over="ignore"):
+            holes = values == value
+            if (
+                values.dtype != np.float32
+                and value != (rounded := float(np.float32(value)))
+                and math.isfinite(rounded)
+            ):
+                holes |= values == rounded  # it may have passed through float32
+        if holes.any():
+            values[holes] = np.nan
 
 
 def _window_of(

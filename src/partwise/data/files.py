@@ -1,60 +1,189 @@
-"""From the config's `files` to paths and the labels that they give."""
+"""From the config's `files` to paths, their formats and the labels that they give."""
 
 from __future__ import annotations
 
 import glob
 import os
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from partwise.config.data_schema import Dataset
+from partwise.data.eclipse import names as cases
 from partwise.data.labels import natural
 from partwise.errors import PartwiseError
 
 SAMPLE = "{sample}"
+PARAMETERS = "parameters.txt"
+FORMATS = {
+    **dict.fromkeys((".nc", ".nc3", ".nc4", ".cdf", ".netcdf"), "netcdf"),
+    **dict.fromkeys((".h5", ".hdf5", ".hdf", ".he5"), "hdf5"),
+    **dict.fromkeys((".csv", ".tsv"), "table"),
+    **dict.fromkeys((".grdecl", ".inc"), "grdecl"),
+    ".txt": "parameters",
+    ".zarr": "zarr",
+    ".npy": "npy",
+    ".npz": "npz",
+    ".mat": "mat",
+}
+_ZARR_MARKS = ("zarr.json", ".zgroup", ".zarray")
+_WILD = r"(\{sample\}|\*+)"
 
 
 @dataclass(frozen=True)
 class File:
     path: str
-    label: str | None  # what {sample} matched
+    """For an ECLIPSE case, its files' common name."""
+    label: str | None
+    """What {sample} matched."""
+    format: str = "netcdf"
+    """A value of `FORMATS`, `eclipse`, or `absent` where a run's folder lacks its file."""
+    series: str = ""
+    """The same for files that hold the same variables of different runs."""
+    name: str = ""
+    """The name of its variable, if the format gives none."""
+    alone: bool = True
+    """Whether there are no other files like it, so that it must hold all the runs."""
 
 
 def find_files(patterns: Iterable[str]) -> list[File]:
     """The files that the patterns name, each once, in the order given."""
     found: dict[str, File] = {}
-    for pattern in patterns:
-        matches = _matches(str(Path(pattern).expanduser()))
-        if not matches:
-            raise PartwiseError(
-                f"{pattern}: no such file in {Path.cwd()}.\n"
-                f"Give a netCDF file, or a pattern such as runs/{SAMPLE}/output.nc."
-            )
-        found |= {file.path: file for file in sorted(matches, key=lambda file: natural(file.path))}
-    return list(found.values())
+    for given in patterns:
+        pattern = str(Path(given).expanduser())
+        if not (files := _matches(pattern)):
+            remedy = f"Give a file, or a pattern such as runs/{SAMPLE}/output.nc."
+            if Path(pattern).is_dir():
+                raise PartwiseError(f"{given} is a folder.\n{remedy} `partwise init` finds one.")
+            raise PartwiseError(f"{given}: no such file in {Path.cwd()}.\n{remedy}")
+        files = sorted([*files, *_absent(pattern, files)], key=lambda file: natural(file.path))
+        found |= {file.path: file for file in (*files, *_parameters(pattern, files))}
+
+    def likeness(file: File) -> str:
+        return file.name if file.format == "npy" else re.sub(r"\d+", "", file.path)
+
+    alike, in_series = (
+        Counter(map(likeness, found.values())),
+        Counter(f.series for f in found.values()),
+    )
+    return [
+        file
+        if file.label is None and alike[likeness(file)] == in_series[file.series] == 1
+        else replace(file, alone=False)
+        for file in found.values()
+    ]
 
 
 def files_read(dataset: Dataset) -> list[tuple[str, os.stat_result]]:
     """Every file of the user's that the data set's values may come from."""
-    return [(file.path, Path(file.path).stat()) for file in find_files(dataset.files)]
+    files = [*find_files(dataset.files), *find_files(dataset.test_files)]
+    paths = [file.path for file in files if file.format == "absent"]
+    nothing = os.stat_result((0,) * 10, {"st_mtime_ns": 0})
+    return [(path, nothing) for path in paths] + [
+        (path, os.stat(path))  # noqa: PTH116  (pathlib takes a second for 100,000 files)
+        for file in files
+        for path in parts_of(file)
+    ]
+
+
+def parts_of(file: File) -> list[str]:
+    """The files on disk: several for an ECLIPSE case or a Zarr store."""
+    if file.format == "eclipse":
+        return cases.files_of(file.path)
+    if file.format == "zarr":
+        return sorted(f"{at}/{name}" for at, _, names in os.walk(file.path) for name in names)
+    return [] if file.format == "absent" else [file.path]
 
 
 def may_have_steps(dataset: Dataset) -> bool:
     """Whether an output may have a time axis, as far as that shows without opening a file."""
-    return bool(dataset.time_dim)
+    named = dataset.time_dim or any(output.time_dim for output in dataset.outputs.values())
+    return bool(named) or any(_suffix(pattern) not in FORMATS for pattern in dataset.files)
+
+
+def format_of(path: str) -> str | None:
+    """The format of an existing file or store. A file of no known kind is taken for netCDF."""
+    if os.path.isfile(path):  # noqa: PTH113
+        return FORMATS.get(_suffix(path), "eclipse" if cases.case_of(path) else "netcdf")
+    return "zarr" if any(Path(path, mark).is_file() for mark in _ZARR_MARKS) else None
+
+
+def _suffix(path: str) -> str:
+    return os.path.splitext(path)[1].lower()  # noqa: PTH122
 
 
 def _matches(pattern: str) -> list[File]:
-    if Path(pattern).is_file():
-        return [File(pattern, None)]
+    """Files that the pattern names or, if there are none, ECLIPSE cases."""
+    found: dict[str, File] = {}
+    literal = os.path.exists(pattern)  # noqa: PTH110
+    for ending in ("", ".*"):
+        wild, expression = _translated(pattern, literal)
+        for path in glob.glob(wild + ending):  # noqa: PTH207
+            case = cases.case_of(path)
+            match = expression.fullmatch((case or "") if ending else path)
+            if match and (case or path) not in found and (form := format_of(path)):
+                label, name = match.groupdict().get("label"), _name(match) if form == "npy" else ""
+                series = f"{pattern} {'eclipse' if case else _suffix(path)} {name}"
+                found[case or path] = File(case or path, label, form, series, name)
+        if found:
+            break
+    return list(found.values())
+
+
+def _translated(pattern: str, literal: bool = False) -> tuple[str, re.Pattern[str]]:
+    """The pattern for `glob`, and as an expression with a group for each wildcard."""
     wild, expression = "", ""
-    for part in re.split(r"(\{sample\}|\*+)", pattern):
-        if part == SAMPLE:
-            expression += "(?P=label)" if "(?P<label>" in expression else "(?P<label>[^/]+)"
+    for number, part in enumerate([pattern] if literal else re.split(_WILD, pattern)):
+        if number % 2 == 0:
+            expression += re.escape(part)
+        elif part == SAMPLE:
+            expression += "((?P=label))" if "(?P<label>" in expression else "(?P<label>[^/]+)"
         else:
-            expression += "[^/]*" if "*" in part else re.escape(part)
-        wild += "*" if part == SAMPLE or "*" in part else glob.escape(part)
-    matches = (re.fullmatch(expression, path) for path in glob.glob(wild))  # noqa: PTH207
-    return [File(m[0], m.groupdict().get("label")) for m in matches if m and Path(m[0]).is_file()]
+            expression += "([^/]*)"
+        wild += "*" if number % 2 else glob.escape(part)
+    return wild, re.compile(expression)
+
+
+def _name(match: re.Match[str]) -> str:
+    """A file's name less what numbers it or, if that is all, its folder's."""
+    path, label = match[0], match.groupdict().get("label")
+    for group in range(len(match.groups()), 0, -1):
+        if match[group] == label or match[group].isdigit():
+            path = f"{path[: match.start(group)]}{path[match.end(group) :]}"
+    *folders, name = path.rpartition(".")[0].split("/")
+    return next(filter(None, (word.strip("_-. ") for word in (name, *folders[::-1]))), "values")
+
+
+def _run_folder(pattern: str) -> str:
+    """The pattern of each run's own folder, or "" if the runs share one."""
+    before, sample, after = pattern.partition(SAMPLE)
+    return before + sample + after.partition("/")[0] if "/" in after else ""
+
+
+def _absent(pattern: str, found: list[File]) -> Iterator[File]:
+    """Runs that have a folder like the others', but no file in it."""
+    if not (folders := _run_folder(pattern)):
+        return
+    labels = {file.label or "" for file in found}
+    shapes = {re.sub(r"\d+", "0", label) for label in labels}
+    wild, expression = _translated(folders)
+    for path in glob.glob(f"{wild}/"):  # noqa: PTH207
+        label = match["label"] if (match := expression.fullmatch(path[:-1])) else ""
+        if label not in labels and re.sub(r"\d+", "0", label) in shapes:
+            labels.add(label)
+            yield File(pattern.replace(SAMPLE, label), label, "absent", found[0].series)
+
+
+def _parameters(pattern: str, files: list[File]) -> Iterator[File]:
+    """ERT's file of each ECLIPSE case: beside it, or above it within the run's own folder."""
+    own = pattern.count("/") - _run_folder(pattern).count("/") if _run_folder(pattern) else 0
+    for file in files:
+        if file.format != "eclipse":
+            continue
+        folders = Path(file.path).parents
+        for folder in folders[:own] if SAMPLE in pattern else folders[: 3 * ("*" not in pattern)]:
+            if (path := folder / PARAMETERS).is_file():
+                yield File(str(path), file.label, "parameters", f"{pattern} {PARAMETERS}")
+                break

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,8 @@ class Coordinate:
 
     def matches(self, other: Coordinate) -> bool:
         """Whether both name the same places, to the rounding of float32 or of a written number."""
+        if self.values is other.values and (self.dims, self.attrs) == (other.dims, other.attrs):
+            return True
         if dict(zip(self.dims, self.values.shape, strict=True)) != dict(
             zip(other.dims, other.values.shape, strict=True)
         ):
@@ -61,6 +63,8 @@ class Grid:
     coords: dict[str, Coordinate]
     attrs: dict[str, Any]
     dtype: str
+    screened: bool = False
+    """Whether the training runs were found free of marks for no value, such as -99."""
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -73,6 +77,10 @@ class Grid:
 
     def difference(self, other: Grid) -> str | None:
         """How `other` departs from this grid, as the middle of a sentence, if it does."""
+        if other.steps < self.steps and replace(other, steps=self.steps).sizes == self.sizes:
+            return (
+                f"is cut short or has other report times: {other.steps} steps, not the {self.steps}"
+            )
         if other.sizes != self.sizes:
             return f"has the sizes {_sizes(other)}, not the {_sizes(self)}"
         if self.units and other.units and self.units.lower() != other.units.lower():

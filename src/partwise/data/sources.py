@@ -1,27 +1,19 @@
-"""The headers of netCDF files and of xarray data sets, in one form."""
+"""The headers of a file of any format, or of an xarray data set, in one form."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Generator, Iterable, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
-import h5py
 import numpy as np
 import xarray as xr
 from netCDF4 import default_fillvals
 
-from partwise.data.arrays import Array, HeldArray, MappedArray, NetcdfArray, open_netcdf
-from partwise.data.files import File
+from partwise.data.arrays import Array, HeldArray
 from partwise.data.grid import Coordinate
 from partwise.data.labels import text
 from partwise.errors import PartwiseError, suggestion
-from partwise.parallel import progress
-
-_PACKING = {"scale_factor", "add_offset", "_Unsigned"}
 
 
 @dataclass(frozen=True)
@@ -32,7 +24,6 @@ class Source:
     dataset: xr.Dataset
     label: str | None = None
     on_disk: bool = False
-    hdf5: h5py.File | None = None
     reader: Callable[[str], Array] | None = None
     """Gives a variable's values, where `dataset` holds only dimensions and attributes."""
     time_dims: tuple[str, ...] = ()
@@ -43,6 +34,15 @@ class Source:
     """Variables that are coordinates of the fields on their grid, and may differ between runs."""
     causes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """The variables that define a run, each with those of them that it is computed from."""
+    series: str = ""
+    """The same for sources that hold the same variables of different runs."""
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    """The names in `dataset` of variables that go by others."""
+    caseless: bool = False
+    optional: bool = False
+    """Whether it may hold none of the variables without being a run that lacks them."""
+    failure: PartwiseError | None = None
+    """Why the file could not be opened."""
 
     @classmethod
     def held(cls, data: xr.Dataset | xr.DataArray, name: str) -> Source:
@@ -51,76 +51,79 @@ class Source:
             data = data.to_dataset()
         if not isinstance(data, xr.Dataset):
             raise PartwiseError(
-                f"{name} must be an xarray Dataset, not {type(data).__name__}.\n"
-                "Open a file with xarray.open_dataset."
+                f"{name} must be an xarray Dataset or the paths of files, not "
+                f"{type(data).__name__}.\nGive one of those."
             )
         return cls(name, data)
 
+    @property
+    def names(self) -> list[str]:
+        return [*self.aliases] or [*map(str, self.dataset.variables)]
+
+    def key(self, name: str) -> str | None:
+        """The variable's name in `dataset`, if it is there."""
+        if name in self.aliases or name in self.dataset.variables:
+            return self.aliases.get(name, name)
+        if not self.caseless:
+            return None
+        found = [str(key) for key in self.dataset.data_vars if _folded(key) == _folded(name)]
+        return found[0] if len(found) == 1 else None
+
+    def refusal(self, name: str) -> str | None:
+        """Why a variable cannot be had that is, or may be, in the files."""
+        return None
+
     def variable(self, name: str) -> xr.DataArray:
-        if name not in self.dataset.variables:
-            hint = suggestion(name, self.dataset.variables)
+        if (key := self.key(name)) is None:
+            hint = suggestion(name, self.names)
             raise PartwiseError(f"{self.name} has no variable {name}.\n{hint}")
-        return self.dataset[name]
+        return self.dataset[key]
 
     def array(self, name: str) -> Array:
         """The fastest way to read a numeric variable."""
-        variable = self.variable(name).variable
-        if self.reader:
-            return self.reader(name)
+        named = self.variable(name)
+        variable = named.variable
+        array = self.reader(str(named.name)) if self.reader else None
         if variable.dtype.kind not in "biuf":
             raise PartwiseError(
                 f"{self.name}: {name} holds {variable.dtype}, not real numbers.\n"
                 "Leave it out or, if it names a kind of run, use it as group_by."
             )
-        encoding = variable.encoding
-        stored_as = np.dtype(encoding.get("dtype", variable.dtype))
-        missing = [encoding[key] for key in ("_FillValue", "missing_value") if key in encoding]
-        # Where nothing was written netCDF leaves a default value, which xarray does not mask.
-        unwritten = (
-            "_FillValue" not in encoding and stored_as.kind == "f" and stored_as.itemsize > 2
-        )
-        default = (float(stored_as.type(default_fillvals["f8"])),) if unwritten else ()
-        dims, shape = tuple(map(str, variable.dims)), variable.shape
+        if array is not None:
+            return array
+        chunks = tuple(map(max, variable.chunks or ())) or stored_chunks(variable)
+        dims, kind = tuple(map(str, variable.dims)), variable.dtype.str
+        return HeldArray(dims, variable.shape, kind, unwritten(variable), chunks, variable)
 
-        if not self.on_disk:
-            chunks = tuple(map(max, variable.chunks or ())) or _chunks(variable)
-            return HeldArray(dims, shape, variable.dtype.str, default, chunks, variable)
-        plain = self.hdf5.get(name) if self.hdf5 and not _PACKING & encoding.keys() else None
-        if plain is not None and plain.shape == shape and (offset := plain.id.get_offset()):
-            values = [float(v) for m in missing for v in np.ravel(m) if not math.isnan(v)]
-            return MappedArray(
-                dims, shape, plain.dtype.str, (*values, *default), (), self.name, offset
-            )
-        modified = Path(self.name).stat().st_mtime_ns
-        return NetcdfArray(
-            dims, shape, variable.dtype.str, default, _chunks(variable), self.name, name, modified
-        )
+    def values(self, name: str) -> np.ndarray:
+        """A variable whole, with NaN where it has no value. Text stays text."""
+        variable = self.variable(name)
+        if variable.dtype.kind not in "biuf":
+            return variable.values
+        array = self.array(name)
+        return masked(array.read({}, tuple(map(str, variable.dims))), array.missing)
 
 
-def _chunks(variable: xr.Variable) -> tuple[int, ...]:
+def _folded(name: object) -> str:
+    return str(name).casefold().replace(" ", "_")
+
+
+def masked(values: np.ndarray, missing: tuple[float, ...]) -> np.ndarray:
+    holes = np.isin(values, missing)
+    return np.where(holes, np.nan, values) if holes.any() else values
+
+
+def stored_chunks(variable: xr.Variable) -> tuple[int, ...]:
     chunks = variable.encoding.get("preferred_chunks")
     return tuple(int(chunks.get(dim, 1)) for dim in variable.dims) if chunks else ()
 
 
-def open_files(files: list[File]) -> Generator[Source, None, None]:
-    """Each file in turn, open until the next is asked for."""
-    for file in progress(files, "reading headers"):
-        with ExitStack() as stack:
-            dataset = stack.enter_context(open_netcdf(file.path))
-            hdf5 = stack.enter_context(h5py.File(file.path)) if h5py.is_hdf5(file.path) else None
-            if hdf5 is None:
-                _check_length(file.path, dataset.variables.values())
-            yield Source(file.path, dataset, file.label, on_disk=True, hdf5=hdf5)
-
-
-def _check_length(path: str, variables: Iterable[xr.Variable]) -> None:
-    """The netCDF library reads zeros past the end of a netCDF-3 file that was cut short."""
-    needed = sum(v.size * np.dtype(v.encoding.get("dtype", "i1")).itemsize for v in variables)
-    if (size := Path(path).stat().st_size) < needed:
-        raise PartwiseError(
-            f"{path} is cut short: it has {size:,} bytes, and its header promises {needed:,}.\n"
-            "Copy or write the file again."
-        )
+def unwritten(variable: xr.Variable) -> tuple[float, ...]:
+    """What netCDF leaves where nothing was written, which xarray does not mask."""
+    kind = np.dtype(variable.encoding.get("dtype", variable.dtype))
+    if "_FillValue" in variable.encoding or kind.kind != "f" or kind.itemsize <= 2:
+        return ()
+    return (float(kind.type(default_fillvals["f8"])),)
 
 
 def plain_attrs(attrs: Mapping[Any, Any]) -> dict[str, Any]:
@@ -134,6 +137,8 @@ def plain_coordinate(variable: xr.Variable) -> Coordinate:
     if variable.dtype.kind in "mMO":
         variable = xr.conventions.encode_cf_variable(variable.to_base_variable())
     values = variable.values
+    if values.dtype.kind == "f":
+        values = masked(values, unwritten(variable))
     if values.dtype.kind in "OST":
         values = np.array([text(value) for value in values.flat]).reshape(values.shape)
     attrs = plain_attrs(variable.attrs)

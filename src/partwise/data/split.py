@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import hashlib
+import logging
 from collections.abc import Iterable
 
 import numpy as np
 
 from partwise.config.data_schema import Dataset
 from partwise.data.ensemble import Ensemble, Group
-from partwise.data.labels import natural
+from partwise.data.labels import natural, or_exclude
+from partwise.data.twins import find_twins
 from partwise.errors import PartwiseError, listing
+
+logger = logging.getLogger("partwise")
 
 FOLDS = 8
 FEWEST_RUNS = 3  # a fold must be left with two runs to have any variance
@@ -19,8 +23,8 @@ FEWEST_RUNS = 3  # a fold must be left with two runs to have any variance
 def split_runs(
     ensemble: Ensemble, dataset: Dataset, seed: int, train_runs: int | None = None
 ) -> dict[str, Group]:
-    """Each group's runs. Runs with one label stay on one side, and in one fold."""
-    labels, values = np.array(ensemble.labels), np.array(ensemble.groups)
+    """Each group's runs. Copies, and runs with one label, stay on one side and in one fold."""
+    labels, values = _family_labels(ensemble, dataset), np.array(ensemble.groups)
     names = sorted(set(ensemble.groups), key=natural)
     members = {name: _ranked(labels[values == name], seed, "test") for name in names}
     tested = _test_labels(ensemble, members, dataset.test)
@@ -44,6 +48,8 @@ def split_runs(
                 remedy = (
                     f"Its {runs} runs share the labels {listing(sorted(members[name]))}: give each "
                     f"its own in the coordinate {ensemble.sample_dim}, or write * for {{sample}}"
+                    if tuple(labels) == ensemble.labels
+                    else f"Its {runs} runs are copies of {len(members[name])}: add other runs"
                 )
             raise PartwiseError(
                 f"{ensemble.files[0]}: {whose} has {len(pool)} training runs with different "
@@ -54,6 +60,31 @@ def split_runs(
         test = np.flatnonzero((values == name) & np.isin(labels, list(tested)))
         groups[name] = Group(train, test, np.array([fold_of[label] for label in labels[train]]))
     return groups
+
+
+def _family_labels(ensemble: Ensemble, dataset: Dataset) -> np.ndarray:
+    """Each run's label or, if it is a copy, that of its original."""
+    labels = np.array(ensemble.labels)
+    twins = [own for own in find_twins(ensemble) if len(set(labels[own])) > 1]
+    listed = set(dataset.test) if isinstance(dataset.test, tuple) else set()
+    across = [own for own in twins if len({label in listed for label in labels[own]}) > 1]
+    if across:
+        lines = (f"{ensemble.files[own[0]]}: {_copies(ensemble, own)}." for own in across)
+        tested = [str(label) for own in across for label in labels[own] if label in listed]
+        raise PartwiseError(
+            f"{listing(lines, 20, chr(10))}\nA test run must be new to the model. Choose others, "
+            f"{or_exclude(dataset.exclude, tested)}"
+        )
+    for own in twins:
+        labels[np.isin(labels, labels[own])] = min(labels[own], key=natural)
+    if twins:
+        copies = listing((_copies(ensemble, own) for own in twins), 3, "; ")
+        logger.warning(f"{copies}. Copies of a run stay on one side of the split.")
+    return labels
+
+
+def _copies(ensemble: Ensemble, runs: list[int]) -> str:
+    return f"{ensemble.sample_dim} {listing(ensemble.labels[run] for run in runs)} are the same run"
 
 
 def _ranked(labels: Iterable[str], seed: int, purpose: str) -> list[str]:

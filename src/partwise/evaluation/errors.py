@@ -58,11 +58,12 @@ def measure_errors(
     grid, basis = field.grid, model.basis
     windows = tiles(everything(grid.shape), TILE_VALUES // (len(runs) + basis.modes))
     sums = np.zeros((8, len(runs), grid.steps))
-    steps = field.steps(runs, range(grid.steps))
+    own_cells = field.has_own_cells
+    steps = field.filled(False).steps(runs, range(grid.steps))
     for step, read in progress(steps, f"evaluating {field.name}", grid.steps):
         scores = [basis.scores(own, step) for own in (predicted, projected) if own is not None]
         sums[:, :, step] = _combined(
-            list(in_order(partial(_tile, model, step, read, scores), windows))
+            list(in_order(partial(_tile, model, step, read, scores, own_cells), windows))
         )
     return Errors(*sums)
 
@@ -72,6 +73,7 @@ def _tile(
     step: int,
     read: StepReader,
     scores: list[np.ndarray],
+    own_cells: bool,
     window: Window,
 ) -> Annotated[np.ndarray, "sum run"]:
     truth = read(window)
@@ -81,7 +83,9 @@ def _tile(
         if (inactive := np.isnan(some.mean)).any():
             some, values = some[~inactive], values.compress(~inactive, axis=1)
         if values.size:
-            parts.append(_sums(model, some, values, *scores))
+            parts.append(
+                _sums(model, some, values, np.isnan(values) if own_cells else None, *scores)
+            )
     model.basis.block(step).release()
     return _combined(parts)
 
@@ -90,13 +94,14 @@ def _sums(
     model: OutputModel,
     patch: Patch,
     truth: np.ndarray,
+    inactive: np.ndarray | None,
     predicted: np.ndarray,
     projected: np.ndarray | None = None,
 ) -> Annotated[np.ndarray, "sum run"]:
-    """The fields of `Errors`, in its order."""
-    cells = truth.shape[1]
+    """The fields of `Errors`, in its order. `inactive` has each run's own such cells."""
+    cells = np.full(len(truth), truth.shape[1])
     truth = truth.astype(np.result_type(truth, patch.mean), copy=False)
-    ones = np.ones(cells, truth.dtype)
+    ones = np.ones(truth.shape[1], truth.dtype)
     error = model.values(patch, predicted).astype(truth.dtype, copy=False)
     error -= truth
     np.abs(error, out=error)
@@ -107,10 +112,14 @@ def _sums(
         truncation -= anomaly
     level = patch.mean[0].astype(truth.dtype)  # sums about a near value lose nothing in float32
     shifted = truth - level
+    if inactive is not None:
+        cells -= inactive.sum(axis=1)
+        for terms in (error, anomaly, shifted, *([] if projected is None else [truncation])):
+            terms[inactive] = 0
     total, squared = (shifted @ ones).astype(float), np.vecdot(shifted, shifted)
     return np.array(
         [
-            np.full(len(truth), cells),
+            cells,
             np.vecdot(error, error),
             error @ ones,
             np.vecdot(anomaly, anomaly),

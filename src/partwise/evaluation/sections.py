@@ -40,7 +40,7 @@ def cut_sections(
     step: int,
 ) -> tuple[Section, ...]:
     """Planes through the cell in which the run departs most from the training mean at `step`."""
-    grid, runs = field.grid, np.array([run])
+    grid, runs, field = field.grid, np.array([run]), field.filled(False)
     dims, shape = (grid.time_dim or "", *grid.dims), (grid.steps, *grid.shape)
     point = (step, *_most_unusual_cell(field, runs, model, step))
     space = [axis for axis in range(1, len(shape)) if shape[axis] > 1]
@@ -68,6 +68,7 @@ def cut_sections(
         positions = tuple(np.arange(cut[a].start, cut[a].stop)[thinned[a]] for a in plane)
         at = {dims[a]: p for a, p in enumerate(point) if a not in plane and dims[a]}
         reference, prediction = (np.reshape(kept, [len(p) for p in positions]) for kept in rows)
+        prediction = np.where(np.isnan(reference), np.nan, prediction)
         sections.append(
             Section(tuple(dims[a] for a in plane), positions, at, reference, prediction)
         )

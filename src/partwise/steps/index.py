@@ -2,9 +2,7 @@
 
 from partwise.config.data_schema import Dataset
 from partwise.data.ensemble import Index
-from partwise.data.files import find_files
-from partwise.data.indexing import index_dataset
-from partwise.data.sources import open_files
+from partwise.data.indexing import index_files
 
 
 def run(
@@ -14,6 +12,6 @@ def run(
     weights: tuple[str, ...],
     groups: tuple[str, ...],
 ) -> Index:
-    index = index_dataset(open_files(find_files(dataset.files)), dataset, seed, train_runs, weights)
+    index = index_files(dataset, seed, train_runs, weights)
     index.check_groups(groups)
     return index

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,38 +9,34 @@ from typing import Any
 import netCDF4
 import numpy as np
 
-from partwise.data.files import find_files
-from partwise.data.sources import open_files
+from partwise.data.lazy import as_dataset
 from partwise.data.tiles import everything, tiles
 from partwise.errors import PartwiseError
 from partwise.parallel import in_order, progress
 from partwise.storage import whole
-from partwise.surrogate.model import Surrogate
 from partwise.surrogate.prediction import Prediction
 
 _SOURCE = "partwise prediction"
 
 
-def predict_files(
-    surrogate: Surrogate, patterns: Sequence[str], output: Path, at: Mapping[str, Any] | None = None
-) -> None:
-    """Predict the runs in netCDF files, and write the result a block at a time."""
-    files = find_files(patterns)
+def write_netcdf(prediction: Prediction, output: Path) -> list[Path]:
+    """Only an earlier prediction is replaced, and not one that the inputs come from."""
+    inputs = {piece.file for field in prediction.ensemble.inputs.values() for piece in field.pieces}
     if output.exists() and (
-        any(output.samefile(file.path) for file in files) or not _is_prediction(output)
+        output.resolve() in {Path(file).resolve() for file in inputs} or not _is_prediction(output)
     ):
         raise PartwiseError(
             f"{output} is an input, or a file that partwise did not write.\n"
             "Choose another --output, or delete it first."
         )
-    prediction = Prediction(surrogate, open_files(files), at)
     with whole(output) as draft:
-        coordinates = prediction.coordinates().assign_attrs(source=_SOURCE)
+        coordinates = as_dataset(prediction.coordinates()).assign_attrs(source=_SOURCE)
         coordinates.to_netcdf(draft, engine="netcdf4")
         with netCDF4.Dataset(draft, "a") as file:
             file.set_fill_off()  # every value is written below
-            for name in surrogate.dataset.outputs:
+            for name in prediction.grids:
                 _write_variable(file, prediction, name)
+    return [output]
 
 
 def _is_prediction(path: Path) -> bool:
@@ -49,7 +44,7 @@ def _is_prediction(path: Path) -> bool:
         with netCDF4.Dataset(path) as file:
             return getattr(file, "source", None) == _SOURCE
     except OSError:
-        return not path.stat().st_size
+        return path.is_file() and not path.stat().st_size
 
 
 def _write_variable(file: netCDF4.Dataset, prediction: Prediction, name: str) -> None:
@@ -63,10 +58,15 @@ def _write_variable(file: netCDF4.Dataset, prediction: Prediction, name: str) ->
             file.createDimension(dim, size)
     variable = file.createVariable(name, grid.dtype, prediction.dims(name), fill_value=np.nan)
     variable.setncatts(grid.attrs)
-    if auxiliary := [key for key in grid.coords if key not in axes and " " not in key]:
+    own = [k for k, f in prediction.geometry.items() if k != name and f.grid.dims == grid.dims]
+    if auxiliary := [key for key in (*grid.coords, *own) if key not in axes and " " not in key]:
         variable.coordinates = " ".join(auxiliary)
     blocks = tiles(everything(shape), *prediction.block_cells(name))
     computed = in_order(partial(prediction.block, name), blocks)
     for block, values in zip(progress(blocks, f"predicting {name}"), computed, strict=True):
         place = tuple(block[axes.index(dim)] for dim in prediction.dims(name))
         variable[(*place, ...)] = prediction.arranged(name, values)
+
+
+def predict_files(surrogate: Any, patterns: Any, output: Path, at: Any = None) -> None:
+    write_netcdf(Prediction(surrogate, patterns, at), output)

@@ -11,7 +11,7 @@ import cftime
 import numpy as np
 import pandas as pd
 
-from partwise.data.arrays import open_netcdf
+from partwise.data.decoders import open_labelled
 from partwise.data.grid import Coordinate
 from partwise.errors import PartwiseError
 
@@ -26,7 +26,7 @@ def typed_places(words: Sequence[str]) -> dict[str, Any]:
     for word in words:
         name, _, values = (part.strip() for part in word.partition("="))
         if os.path.isfile(word):  # noqa: PTH113  (pathlib fails on a long list of values)
-            with open_netcdf(word) as file:
+            with open_labelled(word) as file:
                 found = {str(key): own.load() for key, own in file.variables.items()}
         elif not values:
             raise PartwiseError(f"--at {word} names no values and no file.\n{_FORMS}")

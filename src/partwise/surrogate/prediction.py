@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import math
-import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from functools import partial
 from typing import Any
-from uuid import uuid4
 
 import numpy as np
 import xarray as xr
 
-from partwise.data.sources import Source
+from partwise.data.grid import Coordinate
+from partwise.data.lazy import Paths, lazy_array, read_block, with_dates
 from partwise.data.tiles import TILE_VALUES, Window, everything, shape_of, tile_shape, tiles
 from partwise.surrogate.model import Surrogate
 from partwise.surrogate.new_runs import new_runs
+from partwise.surrogate.own_grids import masks_of, with_own_geometry
 from partwise.surrogate.resampling import resampled
 from partwise.surrogate.shared_grids import side_by_side
 
@@ -26,13 +27,17 @@ class Prediction:
     """New runs' coefficients, from which any block of any output follows."""
 
     def __init__(
-        self, surrogate: Surrogate, sources: Iterable[Source], at: Mapping[str, Any] | None = None
+        self, surrogate: Surrogate, inputs: xr.Dataset | Paths, at: Mapping[str, Any] | None = None
     ) -> None:
+        trained, self.ensemble = surrogate, new_runs(surrogate, inputs)
         self.surrogate = surrogate = (
             resampled(surrogate, at) if at is not None and len(at) else surrogate
         )
-        self.grids = side_by_side(surrogate.dataset.outputs, surrogate.grids)
-        self.ensemble = new_runs(surrogate, sources)
+        self.masks = masks_of(trained, surrogate, self.ensemble)
+        grids = side_by_side(surrogate.dataset.outputs, surrogate.grids)
+        self.grids, self.geometry = with_own_geometry(grids, self.ensemble)
+        self.grids |= {name: field.grid for name, field in self.geometry.items()}
+        """Of the outputs, and of the coordinates that differ between runs, which are read alike."""
         self.labels = np.array(self.ensemble.groups)
         self.coefficients: dict[str, list[np.ndarray]] = {
             name: [np.empty(0)] * len(self.labels) for name in surrogate.dataset.outputs
@@ -49,12 +54,16 @@ class Prediction:
 
     def block_cells(self, name: str) -> tuple[int, tuple[int, ...]]:
         """The size of a block, and its least extent: runs that share a block share a read."""
+        if name in self.geometry:
+            return TILE_VALUES, ()
         modes = max(group.outputs[name].basis.modes for group in self.surrogate.groups.values())
         runs = min(len(self.labels), _RUNS_PER_BLOCK)
         return TILE_VALUES * runs // (runs + modes), (runs, *[1] * (len(self.shape(name)) - 1))
 
     def block(self, name: str, block: Window) -> np.ndarray:
         """An output at some runs, steps and cells."""
+        if name in self.geometry:
+            return read_block(self.geometry[name], block)
         runs, steps, *window = block
         labels, coefficients = self.labels[runs], self.coefficients[name][runs]
         out = np.empty(shape_of(block), self.grids[name].dtype)
@@ -63,6 +72,9 @@ class Prediction:
             output = self.surrogate.groups[label].outputs[name]
             own = np.array([coefficients[row] for row in rows])
             out[rows] = output.predict_block(own, steps, tuple(window))
+        if name in self.masks:
+            active = read_block(self.masks[name], (runs, slice(0, 1), *window)) > 0
+            np.copyto(out, np.nan, where=~active)
         return out
 
     def axes(self, name: str) -> tuple[str | None, ...]:
@@ -74,8 +86,8 @@ class Prediction:
 
     def dims(self, name: str) -> tuple[str, ...]:
         """The prediction's dimensions, in the order of the training data."""
-        trained, axes = self.surrogate.dataset.sample_dim or "sample", self.axes(name)
-        dims = (axes[0] if dim == trained else dim for dim in self.grids[name].layout)
+        axes = self.axes(name)
+        dims = (dim if dim in axes[1:] else axes[0] for dim in self.grids[name].layout)
         return tuple(dim for dim in dims if dim)
 
     def arranged(self, name: str, block: Any) -> Any:
@@ -84,51 +96,29 @@ class Prediction:
         block = block[(*(slice(None) if dim else 0 for dim in axes), ...)]
         return block.transpose([[dim for dim in axes if dim].index(dim) for dim in self.dims(name)])
 
-    def coordinates(self) -> xr.Dataset:
-        """The outputs' coordinates, with dates still as numbers."""
+    def coordinates(self) -> dict[str, Coordinate]:
+        """Those that all runs share, and the runs' own labels."""
         found = {key: own for grid in self.grids.values() for key, own in grid.coords.items()}
         if self.ensemble.samples:
             found[self.ensemble.sample_dim] = self.ensemble.samples
-        return xr.Dataset(
-            coords={k: (c.dims, np.array(c.values), c.attrs) for k, c in found.items()}
-        )
+        return found
 
 
 def predict_dataset(
-    surrogate: Surrogate, inputs: xr.Dataset, at: Mapping[str, Any] | None
+    surrogate: Surrogate, inputs: xr.Dataset | Paths, at: Mapping[str, Any] | None
 ) -> xr.Dataset:
     """See `Surrogate.predict`."""
-    prediction = Prediction(surrogate, [Source.held(inputs, "the inputs")], at)
-    dataset = _with_dates(prediction.coordinates())
-    for name in surrogate.dataset.outputs:
-        shape, grid = prediction.shape(name), prediction.grids[name]
+    prediction = Prediction(surrogate, inputs, at)
+    dataset = with_dates(prediction.coordinates())
+    for name, grid in prediction.grids.items():
+        shape, cells = prediction.shape(name), prediction.block_cells(name)
         values: Any
         if math.prod(shape) * np.dtype(grid.dtype).itemsize <= _LOADED_BYTES:
             values = np.empty(shape, grid.dtype)
-            for block in tiles(everything(shape), *prediction.block_cells(name)):
+            for block in tiles(everything(shape), *cells):
                 values[block] = prediction.block(name, block)
         else:
-            values = _lazy(prediction, name)
+            tile = tile_shape(shape, *cells)
+            values = lazy_array(partial(prediction.block, name), shape, tile, grid.dtype)
         dataset[name] = (prediction.dims(name), prediction.arranged(name, values), grid.attrs)
-    return dataset
-
-
-def _with_dates(coordinates: xr.Dataset) -> xr.Dataset:
-    """As `xarray.open_dataset` would give them, where it could."""
-    with warnings.catch_warnings(action="ignore", category=xr.SerializationWarning):
-        try:
-            return xr.decode_cf(coordinates)
-        except ValueError:  # such as "months since", which have no fixed length
-            return coordinates
-
-
-def _lazy(prediction: Prediction, name: str) -> Any:
-    import dask.array as da  # not at the top: small predictions start faster without it
-
-    def compute(block_info: Any) -> np.ndarray:
-        return prediction.block(name, tuple(slice(*r) for r in block_info[None]["array-location"]))
-
-    shape, dtype = prediction.shape(name), prediction.grids[name].dtype
-    chunks = da.core.normalize_chunks(tile_shape(shape, *prediction.block_cells(name)), shape)
-    meta = np.empty((0,) * len(shape), dtype)
-    return da.map_blocks(compute, chunks=chunks, meta=meta, name=f"{name}-{uuid4().hex}")
+    return dataset.set_coords(prediction.geometry)

@@ -38,4 +38,4 @@ def side_by_side(outputs: Mapping[str, Output], grids: Mapping[str, Grid]) -> di
             layout=tuple(new.get(dim, dim) for dim in grid.layout),
             coords=coords,
         )
-    return shared
+    return {name: shared[name] for name in outputs}

@@ -1,0 +1,1 @@
+"""A look at unknown data for `partwise init`: its files, its axes and its variables' roles."""
