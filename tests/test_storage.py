@@ -1,4 +1,8 @@
+import importlib
 import json
+import pkgutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -57,3 +61,13 @@ def test_only_whole_surrogates_of_plain_data_load(tmp_path, damage, message):
     damage(tmp_path / "model")
     with pytest.raises(PartwiseError, match=message):
         partwise.load(tmp_path / "model")
+
+
+def test_a_process_that_imported_nothing_else_finds_every_stored_class():
+    for found in pkgutil.walk_packages(partwise.__path__, "partwise."):
+        if found.name.count(".") > 1:
+            importlib.import_module(found.name)
+    code = "import sys, partwise.storage as s; print(*(s._class(n).__name__ for n in sys.argv[1:]))"
+    names = sorted(storage._CLASSES)
+    assert storage._homes() == {name: own.__module__ for name, own in storage._CLASSES.items()}
+    assert subprocess.check_output([sys.executable, "-c", code, *names], text=True).split() == names

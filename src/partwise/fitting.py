@@ -17,7 +17,8 @@ from partwise.config.schema import Model
 from partwise.config.section import key_of
 from partwise.data import guessing
 from partwise.data.ensemble import Index
-from partwise.data.indexing import index_dataset
+from partwise.data.indexing import index_dataset, index_files
+from partwise.data.lazy import Paths, as_patterns, is_paths
 from partwise.data.sources import Source
 from partwise.deeponet.encoding import branch_encoder
 from partwise.deeponet.moments import output_moments
@@ -43,7 +44,12 @@ Variables = str | Iterable[str] | Mapping[str, Mapping[str, Any]]
 
 
 def fit(
-    dataset: xr.Dataset, inputs: Variables, outputs: Variables, *, seed: int = 0, **settings: Any
+    dataset: xr.Dataset | Paths,
+    inputs: Variables,
+    outputs: Variables,
+    *,
+    seed: int = 0,
+    **settings: Any,
 ) -> Surrogate:
     """Train a surrogate of `outputs` as a function of `inputs`.
 
@@ -56,20 +62,24 @@ def fit(
     """
     if "sweep" in settings:
         raise PartwiseError("fit trains one model, so it takes no sweep.\nCall it in a loop.")
-    source = Source.held(dataset, "the data set")
+    source = None if is_paths(dataset) else Source.held(dataset, "the data set")
     keys = {key_of(field.name) for field in fields(Dataset)} - {"files", "generate", "blocks"}
     given = {key: settings.pop(key) for key in keys & settings.keys()}
-    raw = {"files": "", "inputs": _listed(inputs), "outputs": _listed(outputs), "test": 0, **given}
+    raw = {"inputs": _listed(inputs), "outputs": _listed(outputs), **given}
+    raw["files"] = "" if source else as_patterns(dataset)
     config = parse_config(
         {"seed": seed, "datasets": {"fit": raw}, "models": {"fit": settings}}, "fit"
     )
     described, model = config.datasets["fit"], config.models["fit"]
 
-    variables = [source.variable(v.from_ or name) for name, v in described.outputs.items()]
-    sample_dim = described.sample_dim or guessing.sample_dim(variables)
-    time_dim = given.get("time_dim", guessing.time_dim(variables, sample_dim))
-    described = replace(described, sample_dim=sample_dim, time_dim=time_dim)
-    index = index_dataset([source], described, seed, model.train_runs, model.weights)
+    if "test" not in given and not described.has_own_test_runs:
+        described = replace(described, test=0)
+    if source:
+        described = _with_guessed_dims(described, source, guess_time="time_dim" not in given)
+        tested = [source] if described.has_own_test_runs else None
+        index = index_dataset([source], described, seed, model.train_runs, model.weights, tested)
+    else:
+        index = index_files(described, seed, model.train_runs, model.weights)
     index.check_groups(model.groups)
 
     # The modes stay mapped, and so readable, after their files' names are gone.
@@ -81,7 +91,9 @@ def fit(
             groups[label], own = fit_group(index, label, model, seed, Path(folder, str(number)))
             for name, latent in own.items():
                 latents.setdefault(name, {})[label] = latent
-    config = replace(config, datasets={"fit": replace(described, files=())})
+    config = replace(
+        config, datasets={"fit": replace(described, files=() if source else described.files)}
+    )
     versions = {"partwise": libraries.version("partwise")}
     for step in ("index", "input_kle", "train"):
         versions |= libraries.installed(step)
@@ -90,6 +102,17 @@ def fit(
     if not described.test:
         return surrogate
     return replace(surrogate, metrics=evaluate(index, surrogate, latents).metrics)
+
+
+def _with_guessed_dims(dataset: Dataset, source: Source, guess_time: bool) -> Dataset:
+    if dataset.test_files:
+        raise PartwiseError(
+            "fit: test_files needs the training runs' files too.\nGive their paths."
+        )
+    variables = [source.variable(own.from_ or name) for name, own in dataset.outputs.items()]
+    dataset = replace(dataset, sample_dim=dataset.sample_dim or guessing.sample_dim(variables))
+    time_dim = guessing.time_dim(variables, dataset.sample_dims[-1])
+    return replace(dataset, time_dim=time_dim) if guess_time else dataset
 
 
 def _listed(variables: Variables) -> Any:

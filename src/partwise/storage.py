@@ -10,12 +10,14 @@ import errno
 import json
 import mmap
 import os
+import re
 import secrets
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -27,6 +29,7 @@ FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 SCRATCH = ".scratch"
 _PROBE_BYTES = 1 << 20
+_DECLARED = re.compile(r"^@(?:storage\.)?stored\n(?:@.*\n)*class (\w+)", re.MULTILINE)
 _MAP_ABOVE_BYTES = 1 << 20  # a mapping holds a file descriptor, so small arrays are read instead
 _COPY_BYTES = 1 << 26
 
@@ -70,7 +73,25 @@ def decode(data: Any, get: Callable[[int], np.ndarray] | None = None) -> Any:
         return slice(*data["range"])
     if data["$"] == "dict":
         return {key: decode(item, get) for key, item in data["items"].items()}
-    return _CLASSES[data["$"]](**{key: decode(data[key], get) for key in data if key != "$"})
+    return _class(data["$"])(**{key: decode(data[key], get) for key in data if key != "$"})
+
+
+def _class(name: str) -> Any:
+    """A stored class, whose module a step or a dask worker may have had no reason to import."""
+    if name not in _CLASSES:
+        import_module(_homes()[name])
+    return _CLASSES[name]
+
+
+@cache
+def _homes() -> dict[str, str]:
+    """The module of each stored class, from partwise's own source."""
+    package = Path(__file__).parent
+    return {
+        name: ".".join(["partwise", *file.relative_to(package).with_suffix("").parts])
+        for file in package.rglob("*.py")
+        for name in _DECLARED.findall(file.read_text("utf-8"))
+    }
 
 
 @contextmanager
@@ -164,7 +185,7 @@ def load(path: Path) -> Any:
 
 
 def load_field(path: Path, name: str) -> Any:
-    """One field of the stored dataclass, or None. Only that field's classes need be known."""
+    """One field of the stored dataclass, or None."""
     return _load(path, lambda content: dict(content).get(name))
 
 

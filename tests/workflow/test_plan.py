@@ -121,3 +121,12 @@ def test_only_training_may_want_a_gpu(kind):
     edit = {"models": {"n": {"kind": kind, "training": {"device": "cuda"}}}}
     devices = {(job.rule, job.needs.device) for job in planned(edit) if job.needs.device != "cpu"}
     assert devices == {("train", "auto"), ("train", "cuda")}
+
+
+def test_among_files_side_by_side_only_a_transform_spares_the_first_pass():
+    def first_pass(**inputs):
+        edit = {"datasets": {"d": {"files": ["a.nc", "b.csv"], "inputs": inputs}}}
+        return {job for job in jobs(edit) if job[0] == "step_svd"}
+
+    Path("b.csv").touch()
+    assert first_pass(k={}) == first_pass(k={"transform": "log"}) != first_pass(k={}, rate={})

@@ -18,18 +18,13 @@ def resolved(config: Config, name: str) -> dict[str, Any]:
         for key in OF_ONE_KIND["kl-dnn" if model.kind == "deeponet" else "deeponet"]:
             section, _, last = key.rpartition(".")
             del (own[section] if section else own)[last]
-    datasets = {model.dataset: _plain(config.datasets[model.dataset])}
-    return {"seed": config.seed, "datasets": datasets, "models": {name: settings}}
-
-
-def dotted(settings: Mapping[str, Any], within: str = "") -> dict[str, Any]:
-    """Every value and every section, by its key from the top."""
-    found = {}
-    for key, value in settings.items():
-        found[within + key] = value
-        if isinstance(value, Mapping):
-            found |= dotted(value, f"{within}{key}.")
-    return found
+    dataset = _plain(described := config.datasets[model.dataset])
+    for variable in (*dataset["inputs"].values(), *dataset["outputs"].values()):
+        for key in [key for key, value in variable.items() if value is None]:
+            del variable[key]
+    if described.has_own_test_runs:
+        del dataset["test"]
+    return {"seed": config.seed, "datasets": {model.dataset: dataset}, "models": {name: settings}}
 
 
 def _plain(value: Any) -> Any:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from partwise.data.checks import count_faults, refuse_bad_outputs
+from partwise.data.checks import count_faults, first_reading, refuse_bad_outputs
 from partwise.data.ensemble import Group, Index
 from partwise.data.field import Field, StepReader
 from partwise.data.tiles import CACHE_VALUES, TILE_VALUES, Window, everything, pieces, tiles
@@ -29,10 +29,9 @@ def output_moments(
         writing(folder / "mean.npy", (len(steps), *grid.shape), dtype) as write_mean,
         writing(folder / "spread.npy", (len(steps), 1, *grid.shape), dtype) as write_spread,
     ):
+        readers = first_reading(index, field, group, read_steps(field.screened(), runs, steps))
         written, bare = 0, replace(field, pieces=(), places=field.places[:0])  # light to send
-        for _, read in progress(
-            read_steps(field, runs, steps), f"reading {field.name}", len(steps)
-        ):
+        for _, read in progress(readers, f"reading {field.name}", len(steps)):
             for found in on_workers(partial(_moments, bare, len(group.train), read), windows):
                 if found is None:
                     refuse_bad_outputs(index, field, group)

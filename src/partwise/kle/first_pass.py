@@ -8,7 +8,7 @@ from contextlib import nullcontext, suppress
 import dask
 import numpy as np
 
-from partwise.data.checks import refuse_bad_outputs
+from partwise.data.checks import first_reading, refuse_bad_outputs
 from partwise.data.ensemble import Group, Index
 from partwise.data.field import Field
 from partwise.data.tiles import TILE_VALUES
@@ -57,7 +57,9 @@ def decompose(
         serial_blas() if pooled else nullcontext(),
     ):
         for step, read in progress(
-            read_steps(field, runs, steps), f"decomposing {field.name}", len(steps)
+            first_reading(index, field, group, read_steps(field.screened(), runs, steps)),
+            f"decomposing {field.name}",
+            len(steps),
         ):
             matrix = StepMatrix.of(read, len(runs), train, grid.shape, grid.dtype, root_weights)
             step_seed = int(np.random.SeedSequence([seed, step]).generate_state(1)[0])

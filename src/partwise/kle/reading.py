@@ -37,7 +37,7 @@ def read_steps(field: Field, runs: np.ndarray, steps: range) -> Iterator[tuple[i
     with tempfile.TemporaryDirectory() as folder:
         # As a file, since a field of many files is too large to send with every task.
         storage.save((_anchored(field), runs), stored := Path(folder, "field").resolve())
-        if unit := field._unit():
+        if unit := field.unit():
             yield from _decoded(field, stored, len(runs), steps, unit)
         else:
             for step in steps:
@@ -45,30 +45,33 @@ def read_steps(field: Field, runs: np.ndarray, steps: range) -> Iterator[tuple[i
 
 
 def _anchored(value: Any) -> Any:
-    """A copy in which each `path` is absolute. Workers have working directories of their own."""
+    """A copy in which every `path` and `paths` is absolute: workers start in other folders."""
     if isinstance(value, tuple):
         return tuple(map(_anchored, value))
     if not dataclasses.is_dataclass(value) or isinstance(value, type):
         return value
-    parts = {f.name: _anchored(getattr(value, f.name)) for f in dataclasses.fields(value)}
-    paths = {name: str(Path(part).absolute()) for name, part in parts.items() if _is_path(name)}
-    return dataclasses.replace(value, **parts | paths)
+    parts = {
+        name: (_absolute if name in ("path", "paths") else _anchored)(getattr(value, name))
+        for name in (field.name for field in dataclasses.fields(value))
+    }
+    return dataclasses.replace(value, **parts)
 
 
-def _is_path(name: str) -> bool:
-    return name == "path" or name.endswith("_path")
+def _absolute(path: Any) -> Any:
+    return tuple(map(_absolute, path)) if isinstance(path, tuple) else str(Path(path).absolute())
 
 
 @lru_cache(8)
-def _loaded(stored: Path) -> tuple[Field, np.ndarray]:
+def _loaded(stored: Path) -> tuple[Field, np.ndarray, np.ndarray]:
+    """The field, the runs, and the order in which its files hold them."""
     field, runs = storage.load(stored)
-    return field, np.array(runs)
+    return field, np.array(runs), np.lexsort(field.places[runs].T[::-1])
 
 
 def _in_place(
     stored: Path, step: int, window: Window, first_only: bool = False
 ) -> Annotated[np.ndarray, "run cell"]:
-    field, runs = _loaded(stored)
+    field, runs, _ = _loaded(stored)
     runs = runs[:1] if first_only else runs
     return field.read(runs, slice(step, step + 1), window).reshape(len(runs), -1)
 
@@ -92,9 +95,9 @@ def _decoded(
 
 
 def _decode(stored: Path, batch: range, target: tuple[Path, Window]) -> None:
-    (field, runs), (file, (some, part, *window)) = _loaded(stored), target
+    (field, runs, in_file_order), (file, (some, part, *window)) = _loaded(stored), target
     steps = slice(batch[part].start, batch[part].stop, batch.step)
-    values = field.read(np.sort(runs)[some], steps, tuple(window))
+    values = field.read(runs[in_file_order[some]], steps, tuple(window))
     np.save(file, np.ascontiguousarray(values.swapaxes(0, 1)))
 
 
@@ -105,8 +108,7 @@ def _gathered(
     window: Window,
     first_only: bool = False,
 ) -> Annotated[np.ndarray, "run cell"]:
-    field, runs = _loaded(stored)
-    in_file_order = np.argsort(runs)
+    field, runs, in_file_order = _loaded(stored)
     values = np.empty((len(runs), *shape_of(window)), field.grid.dtype)
     for file, (some, part, *cells) in files:
         inside, rows = overlap(window, tuple(cells)), in_file_order[some]

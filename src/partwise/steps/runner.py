@@ -43,9 +43,9 @@ def main(run: str, output: str) -> int:
     started, job = time.perf_counter(), None
     try:
         orders = read_orders(run)
-        _open_log(Path((data := orders["jobs"][output])["log"]))
-        step = import_module(f"partwise.steps.{data['step']}")  # first, for its classes
-        job = storage.decode(data)
+        job = storage.decode(orders["jobs"][output])
+        _open_log(Path(job.log))
+        step = import_module(f"partwise.steps.{job.step}")
         _work(run, job, step.run, orders["scheduler"] if job.step in _DISTRIBUTED else None)
     except KeyboardInterrupt:
         return 130

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from ruamel.yaml import YAML
 
-from partwise.config.data_schema import Variable
+from partwise.config.data_schema import Selection, Variable
 from partwise.data.grid import Grid
 from partwise.errors import PartwiseError, listing
 from partwise.surrogate.basis import ModalBasis
@@ -109,9 +109,14 @@ def _entry(grid: Grid, position: int) -> str:
 
 
 def _derivation(recipe: Variable) -> list[str]:
-    notes = [f"from {recipe.from_}"] if recipe.from_ else []
-    notes += [f"minus {recipe.minus}"] if recipe.minus else []
-    return notes + [f"at position {part} of {dim}" for dim, part in recipe.select.items()]
+    notes = [f"from {recipe.from_}"] * bool(recipe.from_) + _positions(recipe)
+    if less := recipe.subtrahend:
+        notes.append(" ".join(["minus", less.from_ or "itself", *_positions(less)]))
+    return notes
+
+
+def _positions(selection: Selection) -> list[str]:
+    return [f"at position {part} of {dim}" for dim, part in selection.select.items()]
 
 
 def _errors(surrogate: Surrogate) -> list[str]:
@@ -154,7 +159,7 @@ def _origin(surrogate: Surrogate) -> list[str]:
         count = f"{made.files:,} file{'s' * (made.files > 1)}"
         data = f"{listing(dataset['files'], 3)} ({count}, {made.size / 1e6:,.1f} MB)"
     else:
-        data = "a data set given to partwise.fit"
+        data = f"{listing(dataset['files'], 3) or 'a data set'}, given to partwise.fit"
     versions = ", ".join(f"{name}\0{version}" for name, version in made.versions.items())
     return [
         f"Data: {data}" + f", fingerprint {made.data}" * bool(made.data),

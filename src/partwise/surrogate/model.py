@@ -119,7 +119,7 @@ class Surrogate:
     ) -> Surrogate:
         """A surrogate of the indexed data that no longer refers to its files."""
         fields = index.ensemble.inputs | index.ensemble.outputs
-        dataset = replace(index.dataset, files=(), generate=None, blocks=None)
+        dataset = replace(index.dataset, files=(), test_files=(), generate=None, blocks=None)
         grids = {name: variable.grid for name, variable in fields.items()}
         return cls(dataset, grids, groups, {}, training, provenance)
 

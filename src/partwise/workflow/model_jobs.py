@@ -84,10 +84,12 @@ class ModelJobs:
         )
 
     def _index(self, dataset: Dataset, weights: tuple[str, ...]) -> dict[str, Any]:
-        """The arguments of the index of these variables."""
-        unbounded = {key: replace(out, bounds=(None, None)) for key, out in dataset.outputs.items()}
+        """The arguments of an index. Variables are sorted, since the first orders the runs."""
+        inputs = dict(sorted(dataset.inputs.items()))
+        outputs = {k: replace(v, bounds=(None, None)) for k, v in sorted(dataset.outputs.items())}
+        files = self.data.files
         return {
-            "dataset": replace(dataset, files=self.data.files, outputs=unbounded, blocks=None),
+            "dataset": replace(dataset, files=files, inputs=inputs, outputs=outputs, blocks=None),
             "seed": self.config.seed,
             "train_runs": self.model.train_runs,
             "weights": weights,
@@ -106,15 +108,20 @@ class ModelJobs:
     def _view(self, output: str | None = None) -> Result:
         """The index, under the key of an index that holds only what a job reads of it.
 
-        So the first pass over an `output` outlives any edit of the other variables. Weights are
+        So the first pass over an `output` outlives an edit of the other variables. Weights can be
         left out, since the settings of a job that reads some name them.
         """
         if output not in self.views:
-            dataset = self.dataset
-            if output:
+            dataset, separable = self.dataset, _is_separable(self.dataset)
+            if output and separable:
                 dataset = replace(dataset, inputs={}, outputs={output: dataset.outputs[output]})
-            key = self.graph.key("index", self._index(dataset, ()), self.data)
-            self.views[output] = replace(self.index, key=key)
+            elif output:
+                plain = partial(replace, transform="none", floor=None)
+                dataset = replace(dataset, inputs={k: plain(v) for k, v in dataset.inputs.items()})
+            arguments = self._index(dataset, () if separable else self.model.weights)
+            self.views[output] = replace(
+                self.index, key=self.graph.key("index", arguments, self.data)
+            )
         return self.views[output]
 
     def _input_kle(self) -> Result:
@@ -230,3 +237,13 @@ class ModelJobs:
         usual = pick(self.model)
         found = {label: pick(settings) for label, settings in self.model.groups.items()}
         return ByGroup(usual, {label: own for label, own in found.items() if own != usual})
+
+
+def _is_separable(dataset: Dataset) -> bool:
+    """Whether the runs and each variable's axes are sure to be the same without the others.
+
+    Files that lie side by side may take their runs' labels and order from any variable.
+    """
+    alike = all("*" not in pattern or pattern.endswith(".nc") for pattern in dataset.files)
+    named = any(variable.dims for variable in dataset.variables.values())
+    return len(dataset.files) <= 1 and alike and not (named or dataset.has_own_test_runs)

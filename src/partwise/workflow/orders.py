@@ -23,7 +23,7 @@ def write_orders(run: str, jobs: Mapping[str, Job], **settings: Any) -> None:
 
 
 def read_orders(run: str) -> dict[str, Any]:
-    """The settings, and the jobs still encoded: their classes may not have been imported."""
+    """The settings, and the jobs still encoded: each process needs only some."""
     try:
         return json.loads(Path(layout.run(run), "orders.json").read_text())
     except FileNotFoundError:

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from partwise.config.resolved import dotted
 from partwise.errors import PartwiseError, listing
 from partwise.storage import load_field
 from partwise.surrogate.provenance import Provenance
@@ -51,8 +50,7 @@ def _reasons(plan: Plan, model: str) -> list[str]:
 
 
 def _differences(before: Provenance, now: Provenance) -> Iterator[str]:
-    settings = list(_changes(dotted(before.config), dotted(now.config)))
-    yield from settings
+    yield from _changes(before.config, now.config)
     (dataset,) = now.config["datasets"]
     if before.data != now.data and now.files:
         count = f" ({now.files:,} files, were {before.files:,})" * (before.files != now.files)
@@ -68,20 +66,17 @@ def _differences(before: Provenance, now: Provenance) -> Iterator[str]:
         yield f"its jobs now run {'in' if 'python' in now.versions else 'without'} conda"
 
 
-def _changes(before: Mapping[str, Any], now: Mapping[str, Any]) -> Iterator[str]:
+def _changes(before: Mapping[str, Any], now: Mapping[str, Any], within: str = "") -> Iterator[str]:
     """A section that came or went, such as an input, is named once and not key by key."""
-
-    def lone(settings: Mapping[str, Any], others: Mapping[str, Any]) -> list[str]:
-        keys = [key for key in settings if key not in others]
-        return [key for key in keys if not any(key.startswith(f"{other}.") for other in keys)]
-
-    for key, value in now.items():
-        if key in before and (new := _text(value)) != (old := _text(before[key])):
-            yield f"{key} is {new}, was {old}"
-    yield from (f"{key} is new" for key in lone(now, before))
-    yield from (f"{key} is gone" for key in lone(before, now))
+    for key in {**now, **before}:
+        old, new, place = before.get(key), now.get(key), within + key
+        if isinstance(old, Mapping) and isinstance(new, Mapping):
+            yield from _changes(old, new, f"{place}.")
+        elif None in (old, new) and isinstance(old or new, Mapping):
+            yield f"{place} is {'new' if old is None else 'gone'}"
+        elif old != new:
+            yield f"{place} is {_text(new)}, was {_text(old)}"
 
 
 def _text(value: Any) -> str:
-    text = "left open" if value is None else json.dumps(value, ensure_ascii=False)
-    return "given" if isinstance(value, Mapping) else text.strip('"')
+    return "left open" if value is None else json.dumps(value, ensure_ascii=False).strip('"')
