@@ -44,7 +44,7 @@ _IN_MEMORY = {"temporal_kle", "assemble_latent", "train", "export", "report"}
 
 
 def is_large(data: Data) -> bool:
-    return data.size > _SMALL_BYTES
+    return _extent(data)[0] > _SMALL_BYTES
 
 
 def needs_of(step: str, arguments: Mapping[str, Any], data: Data | None, siblings: int) -> Needs:
