@@ -35,7 +35,7 @@ def test_a_value_may_be_a_list_or_a_section():
     found = models({"input_basis.joint": [True, [["a", "b"], ["c"]], [["a"], ["b", "c"]]]})
     joints = [model.input_basis.joint for model in found.values()]
     assert joints == [True, (("a", "b"), ("c",)), (("a",), ("b", "c"))]
-    assert [name[:14] for name in found] == ["m+joint=true", "m+joint=a_b_c-", "m+joint=a_b_c-"]
+    assert [name[:14] for name in found] == ["m+joint=true", "m+joint=a_b_c+", "m+joint=a_b_c+"]
     found = models({"training": [{"width": 2}, {"epochs": 3}]}, training={"width": 5})
     assert [(m.training.width, m.training.epochs) for m in found.values()] == [(2, None), (5, 3)]
 

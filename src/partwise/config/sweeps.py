@@ -99,7 +99,7 @@ def _name(origin: str, swept: Mapping[str, Any]) -> str:
     if safe == parts and len(name) <= _LONGEST_NAME:
         return name
     digest = hashlib.sha256(json.dumps([origin, texts]).encode()).hexdigest()[:8]
-    return f"{name[: _LONGEST_NAME - 9]}-{digest}"
+    return f"{name[: _LONGEST_NAME - 9]}+{digest}"
 
 
 def _safe(text: str) -> str:

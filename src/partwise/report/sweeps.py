@@ -73,6 +73,10 @@ def draw(comparison: Comparison) -> Figure:
         ax.set(xlabel=comparison.keys[number], ylabel=with_units("RMSE", comparison.units))
         if errors[-1] > _LOG_ABOVE * errors[0] > 0:
             logarithmic(ax)
+    # Legends lie above the panels, where they hide no line.
+    entries = max(len(legend.get_texts()) if (legend := ax.get_legend()) else 0 for ax in axes)
+    figure.set_figheight(height := 3.4 + 0.19 * entries)
+    figure.subplots_adjust(bottom=0.6 / height, top=3.2 / height)
     return figure
 
 
@@ -109,7 +113,7 @@ def _panel(ax: Axes, comparison: Comparison, number: int) -> None:
     ax.set_xticks(range(len(ticks)), [tick[:20] for tick in ticks], rotation=slant)
     ax.set_xlim(-0.3, len(ticks) - 0.7)
     if named:
-        ax.legend()
+        ax.legend(loc="lower left", bbox_to_anchor=(0, 1.01), borderaxespad=0)
 
 
 def _order(value: Any) -> tuple[bool, float, str]:
