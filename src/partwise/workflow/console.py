@@ -81,7 +81,7 @@ class _Brief(logging.Formatter):
         if found:
             cause = "" if self.is_local(job.rule) else f"{found}{error}"
         elif log:
-            cause = f"{job.rule} was killed, perhaps for lack of memory or time. {from_executor}\n"
+            cause = f"The job was killed: did it lack memory, disk or time? {from_executor}\n"
         else:
             cause = from_executor and f"{from_executor}\n"
         return f"{cause}{job.rule} failed. Its log is {job.log}."
