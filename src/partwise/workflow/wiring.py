@@ -70,7 +70,7 @@ class Wiring:
         execution.rely_on_keys(workflow)
         if kind.local_exec:
             self.shares_gpu = any(map(shutil.which, ("nvidia-smi", "rocm-smi")))
-            if workflow.global_resources.get("gpu") is None:
+            if workflow.global_resources.get("gpu").value is None:
                 workflow.register_resource("gpu", 1)
         else:
             self.cores = None
