@@ -16,18 +16,18 @@ from partwise.workflow.layout import DEFAULT_CONFIG, SNAKEFILE
 DATASET = {"time_dim": "time", "inputs": ["k"], "outputs": ["u"]}
 
 
-def seconds(folder: Path, *words: object, repeats: int = 3) -> float:
-    """The least of several runs."""
+def seconds(folder: Path, *words: object, repeats: int = 3) -> tuple[float, float]:
+    """The least of several runs: on the clock, and of the processor, which load moves less."""
     found = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start, before = time.perf_counter(), sum(os.times()[2:4])
         command = [sys.executable, "-m", *map(str, words)]
         subprocess.run(command, cwd=folder, check=True, capture_output=True)
-        found.append(time.perf_counter() - start)
+        found.append((time.perf_counter() - start, sum(os.times()[2:4]) - before))
     return min(found)
 
 
-def dry_run(folder: Path, **keys: object) -> float:
+def dry_run(folder: Path, **keys: object) -> tuple[float, float]:
     (folder / "config.yaml").write_text(json.dumps({"datasets": {"d": DATASET | keys}}))
     return seconds(folder, "partwise", "run", "config.yaml", "--dry-run")
 
@@ -48,8 +48,8 @@ def main(folder: Path) -> None:
     os.truncate(folder / "long.nc", 80 * 1000 * 126 * 125 * 110 * 4)
     times["Dry run, 1,000 steps of the paper's grid (554 GB)"] = dry_run(folder, files="long.nc")
     times["The same, with a block for each step"] = dry_run(folder, files="long.nc", blocks=1000)
-    for label, own in times.items():
-        print(f"{label}: {own:.2f} s")
+    for label, (clock, processor) in times.items():
+        print(f"{label}: {clock:.2f} s ({processor:.2f} s of CPU)")
 
 
 if __name__ == "__main__":
