@@ -13,7 +13,7 @@ from partwise.training import checkpoints
 from partwise.training.checkpoints import Checkpoint, Checkpoints
 
 MODELS = {
-    "with a search": {"training": {"epochs": 12, "batch_size": 8, "linear": False, "width": 4}},
+    "with a search": {"training": {"epochs": 20, "batch_size": 8, "linear": False, "width": 4}},
     "a DeepONet on blocks of points": {
         "kind": "deeponet",
         "points": 5,
