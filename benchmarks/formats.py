@@ -3,7 +3,7 @@
     python benchmarks/formats.py FOLDER [--runs 60 --steps 20 --cells 48 64 64] [--only WORD]
 
 The bound is twice the sum of the contiguous file's time and one plain read of the form itself, by
-its own library. With --cases PATTERN --copy FILE.nc it compares OPM's files with their copy instead.
+its own library. With --cases PATTERN --copy FILE.nc it compares OPM's files with their copy.
 """
 
 import argparse

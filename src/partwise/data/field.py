@@ -20,6 +20,7 @@ from partwise.data.marks import find_mark
 from partwise.data.tiles import (
     TILE_VALUES,
     Window,
+    copy_across,
     everything,
     pieces,
     shape_of,
@@ -239,7 +240,7 @@ def _fill(
     rows: np.ndarray,
 ) -> np.ndarray:
     values = array.read(index, order)
-    out[...] = values[rows - rows[0]] if len(values) > len(rows) else values
+    copy_across(out, values[rows - rows[0]] if len(values) > len(rows) else values)
     _mask(out, array.missing)
     return out
 

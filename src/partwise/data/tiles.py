@@ -5,10 +5,13 @@ from __future__ import annotations
 import itertools
 import math
 
+import numpy as np
+
 Window = tuple[slice, ...]
 
 TILE_VALUES = 1 << 23  # what one thread reads at a time: 32 MB of float32
 CACHE_VALUES = 1 << 19  # what it computes on at a time, so that several passes stay in cache
+_COPIED_SIDE = 192
 
 
 def everything(shape: tuple[int, ...]) -> Window:
@@ -64,3 +67,20 @@ def within(inner: Window, outer: Window) -> Window:
     return tuple(
         slice(a.start - b.start, a.stop - b.start) for a, b in zip(inner, outer, strict=True)
     )
+
+
+def copy_across(out: np.ndarray, values: np.ndarray) -> None:
+    """`out[...] = values`, in blocks where their axes run differently: up to 3 times as fast."""
+    long = [axis for axis, size in enumerate(out.shape) if size > 1]
+    orders = [sorted(long, key=lambda axis: abs(own.strides[axis])) for own in (out, values)]
+    if values.shape != out.shape or orders[0][:1] == orders[1][:1]:
+        out[...] = values
+        return
+    unit = [1] * out.ndim
+    for order in orders:  # a block is long in the fastest axes of both
+        left = _COPIED_SIDE
+        for axis in order:
+            length = min(out.shape[axis], max(left, 1))
+            unit[axis], left = max(unit[axis], length), left // length
+    for block in tiles(everything(out.shape), _COPIED_SIDE**2, tuple(unit)):
+        out[block] = values[block]
