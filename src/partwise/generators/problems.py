@@ -1,4 +1,4 @@
-"""The three problems of Karumuri, Graham-Brady and Goswami (arXiv 2409.13280), Table 1."""
+"""CO2 storage, and Table 1 of Karumuri, Graham-Brady and Goswami (arXiv 2409.13280)."""
 
 from __future__ import annotations
 
@@ -10,32 +10,43 @@ from typing import Any
 from partwise.config.data_schema import Generate
 from partwise.data.tiles import pieces
 from partwise.generators.antiderivative import Antiderivative
+from partwise.generators.co2 import Co2
 from partwise.generators.diffusion_reaction import DiffusionReaction
 from partwise.generators.heat import Heat
-from partwise.generators.samples import Simulate
 
 
 @dataclass(frozen=True)
 class Problem:
-    settings: Callable[..., Simulate]
-    """A dataclass of its constants, whose instances simulate."""
+    settings: Callable[..., Any]
+    """A dataclass of its constants. Its instances simulate, unless OPM Flow does."""
     samples: int
     batch: int
-    """The samples in one job and one file: a second's work, since starting a job takes half."""
+    """The samples in one job: a second's work or more, since starting a job takes half."""
     description: dict[str, Any]
     """Its keys in the config's data set."""
 
 
 _SOURCE = {"time_dim": "time", "inputs": ["source"], "outputs": ["u"]}
+_STORAGE = {
+    "inputs": {"PERMX": {"transform": "log"}, "PERMZ": {"transform": "log"}, "PORO": {}},
+    "outputs": {"PRESSURE": {}, "SGAS": {"bounds": [0, 1]}},
+}
 PROBLEMS = {
     "antiderivative": Problem(Antiderivative, 10_000, 5000, _SOURCE),
     "diffusion-reaction": Problem(DiffusionReaction, 2500, 1250, _SOURCE),
     "heat": Problem(
         Heat, 5500, 1375, {"inputs": {"conductivity": {"transform": "log"}}, "outputs": ["u"]}
     ),
+    "co2": Problem(Co2, 100, 5, _STORAGE),
 }
 SAMPLES_FILE = "samples.nc"
 _OWN_JOBS = 8  # a user's function may be slow
+
+
+def description_of(problem: str, settings: Any, samples: int) -> dict[str, Any]:
+    """A problem's keys in the config's data set, with `group_by` if its runs are of two kinds."""
+    mixed = isinstance(settings, Co2) and 0 < settings.with_barrier(samples) < samples
+    return PROBLEMS[problem].description | ({"group_by": "BARRIER"} if mixed else {})
 
 
 def batches(generate: Generate) -> list[slice]:
@@ -48,4 +59,5 @@ def batches(generate: Generate) -> list[slice]:
 
 def files_in(generate: Generate, folder: str) -> str:
     """The data set's `files`, within the folder that one job wrote."""
-    return f"{folder}/{SAMPLES_FILE}"
+    own = "realization-{sample}/CASE" if generate.problem == "co2" else SAMPLES_FILE
+    return f"{folder}/{own}"

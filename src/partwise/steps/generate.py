@@ -4,6 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from partwise.config.data_schema import Generate
+from partwise.generators.co2 import Co2
+from partwise.generators.flow import write_runs
 from partwise.generators.problems import SAMPLES_FILE
 from partwise.generators.writing import write_samples
 
@@ -13,6 +15,10 @@ def run(generate: Generate, samples: slice, seed: int, code: str) -> Callable[[P
 
     def write(folder: Path) -> None:
         folder.mkdir()
-        write_samples(generate, range(samples.start, samples.stop), seed, folder / SAMPLES_FILE)
+        numbers = range(samples.start, samples.stop)
+        if generate.problem == "co2":
+            write_runs(Co2(**generate.settings), numbers, seed, folder)
+        else:
+            write_samples(generate, numbers, seed, folder / SAMPLES_FILE)
 
     return write

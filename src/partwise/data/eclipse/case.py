@@ -69,7 +69,7 @@ def _add_fields(catalogue: Catalogue, files: Sequence[str]) -> None:
         return
     catalogue.add_actnum(cells)
     for keyword, record in init.items():
-        _add_keyword(catalogue, keyword, [record], cells, run and run.system)
+        _add_keyword(catalogue, keyword, [record], cells, run.system if run else None)
     if grid and not grid.unplaced:
         catalogue.add_geometry(grid.corner_points, cells.shape, is_text(grid.path))
         return

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Protocol
+from typing import Annotated, Any, Protocol
 
 import numpy as np
 
@@ -53,18 +53,22 @@ class CornerPoints:
         return np.stack([x0 + xx * x + yx * y, y0 + xy * x + yy * y, depth])
 
 
-def corners_of(pillars: np.ndarray, depths: np.ndarray) -> Corners:
-    """The points of the pillars at these depths. `pillars` has one more row and column."""
+def on_pillars(pillars: Annotated[np.ndarray, "end xyz ..."], depths: np.ndarray) -> np.ndarray:
+    """The x and y of pillars at some depths. One without a height is vertical."""
     top, bottom = pillars
     height = bottom[2] - top[2]
     slope = np.divide(bottom[:2] - top[:2], height, np.zeros_like(top[:2]), where=height != 0)
+    return top[:2] + slope * (depths - top[2])
+
+
+def corners_of(pillars: np.ndarray, depths: np.ndarray) -> Corners:
+    """The cells between pillars, of which there is one more row and column."""
     ny, nx = depths.shape[-2:]
     corners = np.empty((3, *depths.shape))
     corners[2] = depths
     for j, i in np.ndindex(2, 2):
-        own = np.s_[..., None, None, j : j + ny, i : i + nx]
-        below = corners[2, :, j, i] - top[2][own]
-        corners[:2, :, j, i] = top[:2][own] + slope[own] * below
+        own = pillars[:, :, None, None, j : j + ny, i : i + nx]
+        corners[:2, :, j, i] = on_pillars(own, corners[2, :, j, i])
     return corners
 
 
@@ -77,7 +81,7 @@ def volumes(corners: Corners) -> Annotated[np.ndarray, "z y x"]:
 
 
 def placement(
-    words: Mapping[str, Sequence[str]], mapaxes: Sequence[float]
+    words: Mapping[Any, Sequence[str]], mapaxes: Sequence[float]
 ) -> tuple[str, tuple[float, ...]]:
     """A grid's unit and `to_map`, from its GRIDUNIT and MAPUNITS and from MAPAXES.
 

@@ -142,7 +142,7 @@ def _scan_binary(path: str, stream: IO[bytes], size: int) -> list[Record]:
 
 def _scan_text(path: str, stream: IO[bytes]) -> list[Record]:
     with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as text:
-        headers = [(match.start(), *match.groups()) for match in _TEXT_HEADER.finditer(text)]
+        headers = [(m.start(), m[1], m[2], m[3]) for m in _TEXT_HEADER.finditer(text)]
         size, complete = len(text), text[-1:].isspace() or text[-1:] == b"'"
     if not headers:
         raise damaged(path, "it has no keyword in text form")
