@@ -33,6 +33,11 @@ _SAME_RUN = "Rerun the simulation, or put the files of one simulation together."
 def open_case(path: str, label: str | None) -> Case:
     """The headers of the case whose files are `path` and an extension."""
     files, catalogue = files_of(path), Catalogue()
+    if not files and any(Path(f"{path}.{end}").exists() for end in ("GRID", "FGRID")):
+        raise PartwiseError(
+            f"{path}.GRID is in the old format, which partwise does not read.\n"
+            "Write EGRID and INIT files instead, with GRIDFILE 0 1 / and INIT in the deck."
+        )
     if not files:
         raise PartwiseError(
             f"{path} has no results: no EGRID, INIT, restart or summary file has that name.\n"
@@ -59,9 +64,10 @@ def _add_fields(catalogue: Catalogue, files: Sequence[str]) -> None:
     run = None
     with catalogue.part("init"):
         if records := steps_of(files, "init", single).get(0):
-            header = RunHeader.of(records)
-            cells = _active_cells(header, records, grid)
-            init, run = header.fields(records), header
+            run = RunHeader.of(records)
+            init = run.fields(records)
+    if run:  # if the two disagree, no file says where the restart's values belong
+        cells = _active_cells(run, init, grid)
     with catalogue.part("restart"):
         if steps := steps_of(files, "restart", restart_steps):
             cells = _add_restart(catalogue, steps, cells, run, grid)
@@ -87,16 +93,15 @@ def _active_cells(run: RunHeader, init: Records, grid: Egrid | None) -> ActiveCe
             f"{run.path} has {sizes(run.shape)} cells, and {Path(grid.path).name} has "
             f"{sizes(grid.active.shape)}.\n{_SAME_RUN}"
         )
-    candidates = [grid.active] if grid else []
-    if porv := run.fields(init).get("PORV"):
-        if porv.length != math.prod(run.shape):
-            raise damaged(run.path, f"PORV does not fit the {run} that its header claims")
-        candidates.insert(0, read(porv).reshape(run.shape) > 0)
-    for active in candidates:
-        if np.count_nonzero(active) == run.active and not (grid and (active > grid.active).any()):
-            return ActiveCells.of(active)
+    porous = None
+    if "PORV" in init and init["PORV"].length == math.prod(run.shape):
+        porous = read(init["PORV"]).reshape(run.shape) > 0
+    if not (grid and porous is not None and (porous > grid.active).any()):
+        for active in (porous, grid.active if grid else None):
+            if active is not None and np.count_nonzero(active) == run.active:
+                return ActiveCells.of(active)
     if not grid:
-        raise damaged(run.path, f"PORV does not fit the {run} that its header claims")
+        raise damaged(run.path, f"it has no PORV that fits the {run} that its header claims")
     raise PartwiseError(
         f"{run.path} has {run}, and {Path(grid.path).name} has other active cells.\n{_SAME_RUN}"
     )

@@ -44,13 +44,17 @@ class Case(Source):
     faults: Mapping[str, str] = field(default_factory=dict)
     """The message for each part (grid, init, restart, summary) whose variables are unknown."""
 
+    def refusal(self, name: str) -> str | None:
+        name = name.upper()
+        if self.faults and name not in self.refusals:
+            return self.faults.get(_likely_part(name), next(iter(self.faults.values())))
+        return self.refusals.get(name)
+
     def variable(self, name: str) -> xr.DataArray:
-        if name in self.refusals:
-            raise PartwiseError(self.refusals[name])
-        if name not in self.dataset.variables and self.faults:
-            first = next(iter(self.faults.values()))
-            raise PartwiseError(self.faults.get(_likely_part(name), first))
-        return super().variable(name)
+        try:
+            return super().variable(name)
+        except PartwiseError as error:
+            raise PartwiseError(self.refusal(name) or error) from None
 
 
 @dataclass

@@ -15,7 +15,7 @@ GEOMETRY = ("CELL_X", "CELL_Y", "CELL_DEPTH", "BULK_VOLUME")
 Corners = Annotated[np.ndarray, "xyz k j i z y x"]
 """The three coordinates of each cell's 2 x 2 x 2 corners."""
 
-_LENGTHS = {"METRES": ("m", 1.0), "FEET": ("ft", 0.3048), "CM": ("cm", 0.01)}
+LENGTHS = {"METRES": ("m", 1.0), "FEET": ("ft", 0.3048), "CM": ("cm", 0.01)}
 
 
 class Values(Protocol):
@@ -88,13 +88,13 @@ def placement(
     MAPAXES is a point on the grid's y axis, its origin, and a point on its x axis.
     """
     own, relative_to = [*words.get("GRIDUNIT", ()), "", ""][:2]
-    unit, metres = _LENGTHS.get(own.upper(), ("", 1.0))
+    unit, metres = LENGTHS.get(own.upper(), ("", 1.0))
     if len(mapaxes) == 6 and relative_to.upper() != "MAP":
         on_y, origin, on_x = np.reshape(mapaxes, (3, 2))
         axes = np.array([on_x - origin, on_y - origin])
         if np.isfinite(axes).all() and np.linalg.det(axes):  # some write six zeros for no map
             axes /= np.linalg.norm(axes, axis=1, keepdims=True)
-            _, of_map = _LENGTHS.get([*words.get("MAPUNITS", ()), ""][0].upper(), ("", metres))
+            _, of_map = LENGTHS.get([*words.get("MAPUNITS", ()), ""][0].upper(), ("", metres))
             return unit, (*(origin * of_map / metres).tolist(), *axes.ravel().tolist())
     return unit, (0.0, 0.0, 1.0, 0.0, 0.0, 1.0)
 

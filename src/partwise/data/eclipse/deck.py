@@ -15,10 +15,12 @@ from partwise.errors import PartwiseError
 
 OPERATIONS = ("EQUALS", "COPY", "ADD", "MULTIPLY", "MINVALUE", "MAXVALUE")
 SYSTEM_NAMES = tuple(SYSTEMS.values())
+AS_ARRAYS = "Export the properties as plain arrays, or give the EGRID and INIT files of a dry run."
 
 _BARE = {"ECHO", "NOECHO", "RUNSPEC", "GRID", "INIT", "NEWTRAN", "OLDTRAN", "NONNC"}
 _LISTS = {*OPERATIONS, "FAULTS"}  # records, up to an empty one
 _INERT = {*_BARE, "FAULTS", "PINCH", "COORDSYS", "GDORIENT", "GRIDFILE", "FILEUNIT"}
+_NOT_APPLIED = ("OPERATE", "COPYBOX", "COPYREG", "ADDREG", "EQUALREG", "MULTIREG", "MULTFLT")
 _QUOTED = re.compile(rb"'[^'\n]*'|--[^\n]*")
 _KEYWORD = re.compile(rb"\s*([A-Za-z][\w+-]*)(?=\s|$)")
 _RECORD = re.compile(rb"((?:[^/']+|'[^'\n]*')*+)/[^\n]*")  # the rest of the line is a comment
@@ -38,6 +40,9 @@ class Statement:
 
     def refusal(self, cause: str, remedy: str = "Correct the file.") -> PartwiseError:
         return PartwiseError(f"{self.path}: {self.keyword} {cause}.\n{remedy}")
+
+    def unsupported(self) -> PartwiseError:
+        return self.refusal("is a keyword that partwise does not apply", AS_ARRAYS)
 
     def items(self) -> list[str]:
         """The words of a short record. One that is left to its default is empty."""
@@ -71,7 +76,7 @@ def statements(path: str, folder: Path | None = None, depth: int = 0) -> Iterato
     with opened(path) as stream:
         text = stream.read().removeprefix(b"\xef\xbb\xbf")
     text = _QUOTED.sub(lambda match: match[0] if match[0][:1] == b"'" else b"", text)
-    position = 0
+    position, keyword = 0, ""
     while match := _KEYWORD.match(text, position):
         keyword, position = match[1].decode().upper(), match.end()
         if keyword == "END":
@@ -93,9 +98,14 @@ def statements(path: str, folder: Path | None = None, depth: int = 0) -> Iterato
                 if depth == _DEEPEST or not statement.items():
                     raise statement.refusal("names no file, or files that include each other")
                 yield from statements(str(folder / statement.items()[0]), folder, depth + 1)
+            elif keyword.startswith(_NOT_APPLIED):
+                raise statement.unsupported()
             elif keyword not in _INERT:
                 yield statement
-    if rest := text[position:].split(None, 1):
+    rest = text[position:].split(None, 1)
+    if rest and keyword and rest[0][:1] in b"/'":  # a keyword of several records
+        raise Statement(path, keyword).unsupported()
+    if rest:
         raise PartwiseError(
             f"{path} has {rest[0][:20].decode(errors='replace')!r} where a keyword should be.\n"
             "Give a GRDECL text file, in which each keyword's values end with one /."

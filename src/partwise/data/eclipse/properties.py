@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from partwise.data.eclipse.active import Shape
-from partwise.data.eclipse.deck import OPERATIONS, SYSTEM_NAMES, Statement, statements
+from partwise.data.eclipse.deck import AS_ARRAYS, OPERATIONS, SYSTEM_NAMES, Statement, statements
 from partwise.data.eclipse.header import sizes
 from partwise.data.eclipse.records import numbers_in, opened
 from partwise.data.tiles import Window, everything, shape_of, size_of
@@ -30,7 +30,6 @@ _ARITHMETIC: dict[str, Any] = {
     "MINVALUE": np.maximum,
     "MAXVALUE": np.minimum,
 }
-_AS_ARRAYS = "Export the properties as plain arrays, or give the EGRID and INIT files of a dry run."
 
 
 class Edit(NamedTuple):
@@ -132,13 +131,13 @@ def _check(edit: Edit, known: set[str]) -> None:
         if statement.keyword != "EQUALS" and not (
             needed in known or _ONE_BY_DEFAULT.fullmatch(needed)
         ):
-            raise statement.refusal(f"uses {needed}, which no earlier keyword gives", _AS_ARRAYS)
-    elif not re.match(rb"\s*[\d.+-]", statement.body) or statement.keyword.endswith("REG"):
-        raise statement.refusal("is a keyword that partwise does not apply", _AS_ARRAYS)
+            raise statement.refusal(f"uses {needed}, which no earlier keyword gives", AS_ARRAYS)
+    elif not re.match(rb"\s*[\d.+-]", statement.body):
+        raise statement.unsupported()
     elif (count := statement.count()) != size_of(edit.box):
         raise statement.refusal(
             f"has {count:,} values, not one for each of {sizes(shape_of(edit.box))} cells",
-            f"Check the grid's size. If it is no property of cells: {_AS_ARRAYS}",
+            "Check the grid's size, or remove the keyword if it is no property of cells.",
         )
 
 

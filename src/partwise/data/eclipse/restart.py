@@ -14,8 +14,6 @@ from partwise.data.eclipse.series import KeywordSeries
 from partwise.data.eclipse.steps import Steps, split_at
 from partwise.data.eclipse.units import SYSTEMS
 
-_START_DAY, _DAY = 160, 161  # in DOUBHEAD, whose first item is the time since the start
-
 
 def restart_steps(path: str) -> Steps:
     steps: Steps = {}
@@ -39,7 +37,8 @@ def time_axis(steps: Steps, system: int) -> TimeAxis:
     items = heads.read(range(len(steps)), 0, heads.length)
     days = items[:, 0]
     if SYSTEMS[system] == "LAB":  # the first item is in hours or in days, by the simulator
-        days = (items[:, _DAY] - items[:, _START_DAY]) if heads.length > _DAY else days / 24
+        dated = heads.length > header.DAY
+        days = items[:, header.DAY] - items[:, header.START_DAY] if dated else days / 24
     if not (np.isfinite(days).all() and (np.diff(days) >= 0).all()):
         raise damaged(heads.path, "its report times do not rise")
     start = _start(next(iter(steps.values())), float(days[0]))
