@@ -154,10 +154,10 @@ class GeometryArray(_RangeArray):
     def _of(self, pillars: np.ndarray, depths: np.ndarray) -> np.ndarray:
         if self.quantity == "CELL_DEPTH":
             return np.ascontiguousarray(depths).mean(axis=(0, 1, 2), dtype=float)
-        corners = corners_of(pillars, depths)
         if self.quantity == "BULK_VOLUME":
-            return volumes(corners)
-        return self.grid.on_map(corners.mean(axis=(1, 2, 3)))[GEOMETRY.index(self.quantity)]
+            return volumes(corners_of(pillars, depths))
+        halfway = corners_of(pillars, depths.mean(axis=0, dtype=float, keepdims=True))
+        return self.grid.on_map(halfway.mean(axis=(1, 2, 3)))[GEOMETRY.index(self.quantity)]
 
 
 @stored

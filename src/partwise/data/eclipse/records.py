@@ -1,14 +1,19 @@
 """The named arrays of a result file: where each lies, and its values.
 
-resfo reads binary files. It reads text a character at a time, so text is split here instead.
+resfo decodes binary records. They are found here, since it takes several system calls for each of a
+run's thousands, and text is split here, since it reads that a character at a time.
 """
 
 from __future__ import annotations
 
+import math
 import mmap
+import os
 import re
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -19,7 +24,11 @@ from partwise.errors import PartwiseError
 
 NUMBERS = {"REAL": "f4", "DOUB": "f8", "INTE": "i4"}
 RERUN = "Copy the file again, or rerun the simulation."
+HEADER = struct.Struct(">i8si4si")
+BLOCK = 1000  # values in one Fortran record, which has its size in bytes before and after it
 
+_BLOCK_OF_WORDS = 105
+_WIDTHS = {"INTE": 4, "REAL": 4, "LOGI": 4, "DOUB": 8, "CHAR": 8, "MESS": 0}
 _TEXT_HEADER = re.compile(rb"'([^'\n]{8})'\s+(-?\d+)\s+'(\w{4})'")
 _BARE_EXPONENT = re.compile(rb"(?<=[\d.])(?=[+-]\d)")  # Fortran writes 1E-100 as 0.1-099
 
@@ -122,22 +131,35 @@ def from_text(record: bytes, kind: str) -> np.ndarray:
 
 
 def _scan_binary(path: str, stream: IO[bytes], size: int) -> list[Record]:
-    import resfo
-
     records: list[Record] = []
-    try:
-        for entry in resfo.lazy_read(stream, resfo.Format.UNFORMATTED):
-            keyword, kind = entry.read_keyword().strip(), entry.read_type()
-            kind = kind.decode() if isinstance(kind, bytes) else kind
-            records.append(
-                Record(path, keyword, kind, entry.read_length(), entry.start, stream.tell())
-            )
-    except ValueError:
-        place = f"after {records[-1].keyword}" if records else "at its start"
-        raise damaged(path, f"there is no keyword {place}") from None
-    if (last := records[-1]).end > size:
-        raise _past_end(last)
+    start, file = 0, stream.fileno()
+    while start < size:
+        header = os.pread(file, HEADER.size, start).ljust(HEADER.size)
+        if (found := _described(header)) is None:
+            place = f"after {records[-1].keyword}" if records else "at its start"
+            raise damaged(path, f"there is no keyword {place}")
+        keyword, kind, length, extent = found
+        records.append(Record(path, keyword, kind, length, start, start := start + extent))
+    if start > size:
+        raise _past_end(records[-1])
     return records
+
+
+@lru_cache(1024)  # every step repeats the same few
+def _described(header: bytes) -> tuple[str, str, int, int] | None:
+    """A binary record's keyword, kind, length and size in bytes, if this is the header of one."""
+    before, keyword, length, code, after = HEADER.unpack(header)
+    kind = code.decode("latin-1")
+    width = int(kind[1:]) if re.fullmatch("C0[0-9][0-9]", kind) else _WIDTHS.get(kind)
+    if (before, after) != (16, 16) or length < 0 or width is None:
+        return None
+    blocks = math.ceil(length / (_BLOCK_OF_WORDS if kind[0] == "C" else BLOCK))
+    return (
+        keyword.decode("latin-1").strip(),
+        kind,
+        length,
+        HEADER.size + length * width + 8 * blocks,
+    )
 
 
 def _scan_text(path: str, stream: IO[bytes]) -> list[Record]:

@@ -11,11 +11,9 @@ from typing import IO, Annotated
 import numpy as np
 
 from partwise.data.eclipse.names import is_text, step_of
-from partwise.data.eclipse.records import NUMBERS, Record, damaged, from_text, opened
+from partwise.data.eclipse.records import BLOCK, HEADER, NUMBERS, Record, damaged, from_text, opened
 from partwise.storage import stored
 
-_BLOCK = 1000  # values in one Fortran record, which has its size in bytes before and after it
-_HEADER_BYTES = 24
 _UNIFIED = -1
 
 
@@ -49,8 +47,8 @@ class KeywordSeries:
 
     def read(self, steps: Sequence[int], start: int, stop: int) -> Annotated[np.ndarray, "step n"]:
         text = is_text(self.path)
-        first = start if text else start - start % _BLOCK
-        width = stop - start if text else -((first - stop) // _BLOCK) * _BLOCK
+        first = start if text else start - start % BLOCK
+        width = stop - start if text else -((first - stop) // BLOCK) * BLOCK
         out = np.empty((len(steps), width), self.dtype)
         rows = zip(out, self.places[list(steps)].tolist(), strict=True)
         for number, group in itertools.groupby(rows, lambda row: row[1][0]):
@@ -75,14 +73,14 @@ class KeywordSeries:
         block = _block(self.kind)
         size = block["values"].base.itemsize
         count = min(len(out), self.length - first)
-        blocks = np.zeros(len(out) // _BLOCK, block)
+        blocks = np.zeros(len(out) // BLOCK, block)
         wanted = count * size + 8 * len(blocks) - 4
-        stream.seek(begin + _HEADER_BYTES + first // _BLOCK * block.itemsize)
+        stream.seek(begin + HEADER.size + first // BLOCK * block.itemsize)
         got = stream.readinto(blocks.view(np.uint8)[:wanted])  # type: ignore[attr-defined]
-        sizes = [size * min(_BLOCK, count - done) for done in range(0, count, _BLOCK)]
+        sizes = [size * min(BLOCK, count - done) for done in range(0, count, BLOCK)]
         if count and (got != wanted or blocks["size"].tolist() != sizes):
             raise ValueError(f"the values of {self.keyword} are not where its header says")
-        out.reshape(-1, _BLOCK)[...] = blocks["values"]
+        out.reshape(-1, BLOCK)[...] = blocks["values"]
 
 
 def shared(array: np.ndarray) -> np.ndarray:
@@ -97,4 +95,4 @@ def _shared(content: bytes, dtype: str, shape: tuple[int, ...]) -> np.ndarray:
 
 @lru_cache
 def _block(kind: str) -> np.dtype:
-    return np.dtype([("size", ">i4"), ("values", f">{NUMBERS[kind]}", _BLOCK), ("again", ">i4")])
+    return np.dtype([("size", ">i4"), ("values", f">{NUMBERS[kind]}", BLOCK), ("again", ">i4")])
