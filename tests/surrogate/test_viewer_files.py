@@ -89,6 +89,7 @@ def test_resdata_reads_the_case(prediction, tmp_path):
     from resdata.grid import Grid
     from resdata.resfile import ResdataRestartFile
     from resdata.summary import Summary
+    from resdata.well import WellInfo
 
     path = write_restart(prediction, tmp_path / "{sample}" / "CASE.UNRST")[0]
     grid = Grid(str(path.with_suffix(".EGRID")))
@@ -96,6 +97,7 @@ def test_resdata_reads_the_case(prediction, tmp_path):
     dates = [datetime(2020, 1, 31), datetime(2020, 3, 1), datetime(2020, 3, 31)]
     assert restart.time_list() == list(zip([1, 2, 3], dates, [30, 60, 90], strict=True))
     assert restart["PRESSURE"][2][3, 1, 0] == whole(prediction, "PRESSURE")[0, 2, 0, 1, 3]
+    assert len(WellInfo(grid, str(path))) == 0  # ResInsight looks for wells in this way
     summary = Summary(str(path.with_suffix("")))
     assert summary.dates == dates
     for name in ("WBHP:INJ", "BPR:2,3,1"):

@@ -16,7 +16,7 @@ import resfo
 
 from partwise.data.eclipse import writing
 from partwise.data.eclipse.header import PHASES, RunHeader
-from partwise.data.eclipse.names import FORMS, files_of, form_of
+from partwise.data.eclipse.names import FORMS, files_of
 from partwise.data.eclipse.records import of_main_grid, read, scan
 from partwise.data.eclipse.steps import single, steps_of
 from partwise.data.eclipse.writing import Entry
@@ -58,7 +58,7 @@ def write_restart(prediction: Prediction, output: Path) -> list[Path]:
             grid, later = RunGrid.of(frames, run), frames.of(run)
             first = next(later)
             active = grid.active_cells(first)
-            boxed |= grid.corner_points is None
+            boxed |= not (grid.corner_points or grid.has_egrid)
             draft, mark = drafts.enter_context(whole(path)), [_MARK]
             beside = dict(_grid_files(frames, grid, active))
             beside |= _summary_files(frames, run, vectors)
@@ -128,7 +128,7 @@ def _dated(times: Timeline) -> tuple[datetime, list[float]]:
 def _grid_files(
     frames: Frames, grid: RunGrid, active: np.ndarray
 ) -> Iterator[tuple[str, Path | Iterator[Entry]]]:
-    if not any(form_of(file) in FORMS["grid"] for file in grid.files):
+    if not grid.has_egrid:
         yield "EGRID", writing.egrid(grid.corner_points or boxes(frames), active)
     for part in ("grid", "init"):
         if records := steps_of(grid.files, part, single).get(0):

@@ -13,7 +13,7 @@ from partwise.data.eclipse.case import open_case
 from partwise.data.eclipse.catalogue import Case
 from partwise.data.eclipse.corner_points import CornerPoints, placement
 from partwise.data.eclipse.grdecl import open_grdecl
-from partwise.data.eclipse.names import case_of, files_of
+from partwise.data.eclipse.names import FORMS, case_of, files_of, form_of
 from partwise.data.eclipse.properties import DeckValues
 from partwise.surrogate.frames import Frames, positions
 
@@ -36,6 +36,10 @@ class RunGrid:
             case.array("ACTNUM").read({}, SPACE) > 0 if "ACTNUM" in case.dataset else None,
             files_of(case.name),
         )
+
+    @property
+    def has_egrid(self) -> bool:
+        return any(form_of(file) in FORMS["grid"] for file in self.files)
 
     def active_cells(self, first: dict[str, np.ndarray]) -> Annotated[np.ndarray, "z y x"]:
         """The run's own or, if its files do not say, those with a value in the first frame."""

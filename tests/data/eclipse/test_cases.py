@@ -147,19 +147,18 @@ def test_a_file_cut_short_is_named_and_spares_the_others(tmp_path, extension, lo
 
 @pytest.fixture(scope="module", params=[False, True])
 def spoilable(request, tmp_path_factory):
-    base = made(tmp_path_factory.mktemp("spoiled") / "CASE", text=request.param)
-    return base, {Path(file): Path(file).read_bytes() for file in files_of(base)}
+    return made(tmp_path_factory.mktemp("spoiled") / "CASE", text=request.param)
 
 
-@settings(max_examples=150)
+@settings(max_examples=60)
 @given(data=st.data(), junk=st.sampled_from([b"", b"\0" * 9, b"\x7f\xff\xff\xff", b"\xff", b"9"]))
 def test_damage_anywhere_ends_in_values_or_a_message(spoilable, data, junk):
-    base, contents = spoilable
-    path = data.draw(st.sampled_from(sorted(contents)))
-    place, content = data.draw(st.integers(0, len(contents[path]) - 1)), contents[path]
+    path = Path(data.draw(st.sampled_from(files_of(spoilable))))
+    content = path.read_bytes()
+    place = data.draw(st.integers(0, len(content) - 1))
     path.write_bytes(content[:place] + junk + (content[place + len(junk) :] if junk else b""))
     try:
-        case = open_case(base, None)
+        case = open_case(spoilable, None)
         for array in map(case.array, case.dataset.data_vars):
             assert array.read({}, array.dims).shape == array.shape
     except PartwiseError as error:

@@ -18,6 +18,7 @@ pytest.importorskip("resdata")
 from resdata.grid import Grid
 from resdata.resfile import ResdataFile
 from resdata.summary import Summary
+from resdata.well import WellInfo
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:resdata")
 
@@ -122,6 +123,21 @@ def test_text_grid_and_init_equal_their_binary_twins(cases, values, tmp_path):
     assert "PERMX" in text.dataset
     for key in text.dataset.data_vars:
         np.testing.assert_allclose(values(text, key), values(open_case(binary, None), key), 1e-6)
+
+
+@pytest.mark.parametrize("name", ["9_EDITNNC", "EIGHTCELLS", "TEST_SP"])
+def test_wells_are_connected_where_resdata_has_them(cases, values, name):
+    case, base = open_case(cases[name], None), cases[name]
+    wells = WellInfo(Grid(f"{base}.EGRID"), f"{base}.UNRST")
+    ours = {
+        key.removeprefix("CONNECTIONS:"): {*map(tuple, np.argwhere(values(case, key))[:, ::-1])}
+        for key in case.dataset
+        if key.startswith("CONNECTIONS:")
+    }
+    assert ours and ours == {
+        well: {link.ijk() for state in wells[well] for link in state.globalConnections()}
+        for well in wells.allWellNames()
+    }
 
 
 def test_summary_vectors_are_those_that_resdata_reads(cases, values):

@@ -134,6 +134,7 @@ class GeometryArray(_RangeArray):
     grid: CornerPoints
     quantity: str
 
+    @np.errstate(over="ignore", invalid="ignore")  # an absurd corner spoils only its own cells
     def _fill(self, out: np.ndarray, *ranges: range) -> None:
         z, y, x = ranges
         nz, ny, nx = self.grid.shape
@@ -180,17 +181,6 @@ class ConnectionArray(_RangeArray):
         for cell in self.connected.tolist():
             if all(position in kept for position, kept in zip(cell, ranges, strict=True)):
                 out[tuple(map(range.index, ranges, cell))] = 1
-
-
-@stored
-@dataclass(frozen=True)
-class ScheduleArray(Array):
-    """One value for each step, which is smaller than a description of where they lie."""
-
-    values: np.ndarray
-
-    def _take(self, key: tuple[int | slice, ...]) -> Any:
-        return self.values[key]
 
 
 def _sliced(positions: range) -> slice:

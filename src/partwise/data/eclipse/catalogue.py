@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from partwise.data.arrays import Array
+from partwise.data.arrays import Array, ListedArray
 from partwise.data.eclipse.active import ActiveCells, Shape
-from partwise.data.eclipse.arrays import SPACE, ActnumArray, GeometryArray, ScheduleArray
+from partwise.data.eclipse.arrays import SPACE, ActnumArray, GeometryArray
 from partwise.data.eclipse.corner_points import GEOMETRY, CornerPoints
 from partwise.data.eclipse.series import shared
 from partwise.data.sources import Source
@@ -114,7 +114,7 @@ class Catalogue:
     def array(self, name: str) -> Array:
         if name in self.axes:
             days = np.array(self.axes[name].days)
-            return Header((name,), days.shape, "float64").array(ScheduleArray, shared(days))
+            return Header((name,), days.shape, "float64").array(ListedArray, shared(days))
         return self.makers[name](self.headers[name])
 
 

@@ -60,7 +60,7 @@ def opened(path: str) -> Iterator[IO[bytes]]:
         raise
     except OSError as error:
         raise PartwiseError(f"{path} cannot be read: {error.strerror}.\n{RERUN}") from None
-    except (ValueError, OverflowError) as error:
+    except (ValueError, ArithmeticError) as error:
         raise damaged(path, str(error)[:80]) from None
 
 
@@ -124,7 +124,8 @@ def numbers_in(text: bytes) -> np.ndarray:
 def from_text(record: bytes, kind: str) -> np.ndarray:
     body = record.split(b"'", 4)[-1]
     if kind in NUMBERS:
-        return numbers_in(body).astype(NUMBERS[kind])
+        with np.errstate(over="raise", invalid="raise"):
+            return numbers_in(body).astype(NUMBERS[kind])
     if kind == "LOGI":
         return np.array([word == b"T" for word in body.split()])
     return np.array(body.split(b"'")[1::2], "S")

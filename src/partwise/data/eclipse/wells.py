@@ -8,10 +8,10 @@ from typing import Annotated
 
 import numpy as np
 
-from partwise.data.arrays import Array
+from partwise.data.arrays import Array, ListedArray
 from partwise.data.eclipse import header
 from partwise.data.eclipse.active import Shape
-from partwise.data.eclipse.arrays import SPACE, ConnectionArray, ScheduleArray
+from partwise.data.eclipse.arrays import SPACE, ConnectionArray
 from partwise.data.eclipse.catalogue import Catalogue, Header
 from partwise.data.eclipse.records import Records, damaged, required
 from partwise.data.eclipse.series import shared
@@ -51,7 +51,7 @@ def add_wells(catalogue: Catalogue, steps: Steps, run: header.RunHeader) -> None
         return own.array(ConnectionArray, shared(cells))
 
     def schedule(name: str, column: int, own: Header) -> Array:
-        return own.array(ScheduleArray, shared(wells()[name].schedule[:, column]))
+        return own.array(ListedArray, shared(wells()[name].schedule[:, column]))
 
     series = partial(Header, ("time",), (len(steps),), "float32")
     for name in filter(None, _names(last)) if last else ():
