@@ -18,7 +18,7 @@ from partwise.storage import stored
 
 SPACE = ("z", "y", "x")
 
-_VALUES_AT_ONCE = 1 << 19
+_VALUES_AT_ONCE = 1 << 17  # so that they are still in cache when they are spread over the grid
 _CORNER_CELLS = 1 << 14  # each has 24 coordinates, and several passes should stay in cache
 _SHORT_READ = 1 << 14  # skipping fewer values than this saves nothing
 

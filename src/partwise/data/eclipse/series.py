@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import itertools
+import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from operator import itemgetter
 from typing import IO, Annotated
 
 import numpy as np
@@ -15,6 +18,7 @@ from partwise.data.eclipse.records import BLOCK, HEADER, NUMBERS, Record, damage
 from partwise.storage import stored
 
 _UNIFIED = -1
+_Places = list[list[int]]
 
 
 @stored
@@ -48,39 +52,42 @@ class KeywordSeries:
     def read(self, steps: Sequence[int], start: int, stop: int) -> Annotated[np.ndarray, "step n"]:
         text = is_text(self.path)
         first = start if text else start - start % BLOCK
-        width = stop - start if text else -((first - stop) // BLOCK) * BLOCK
+        width = stop - start if text else math.ceil((stop - first) / BLOCK) * BLOCK
         out = np.empty((len(steps), width), self.dtype)
-        rows = zip(out, self.places[list(steps)].tolist(), strict=True)
-        for number, group in itertools.groupby(rows, lambda row: row[1][0]):
+        done = 0
+        for number, group in itertools.groupby(self.places[list(steps)].tolist(), itemgetter(0)):
             path = self.path if number == _UNIFIED else f"{self.path[:-4]}{number:04d}"
+            places, fill = list(group), self._parse if text else self._unblock
             with opened(path) as stream:
-                for row, (_, begin, end) in group:
-                    if text:
-                        row[:] = self._parsed(stream, begin, end)[start:stop]
-                    else:
-                        self._unblock(stream, begin, first, row)
+                fill(stream, places, first, out[done : (done := done + len(places))])
         return out[:, start - first : stop - first]
 
-    def _parsed(self, stream: IO[bytes], begin: int, end: int) -> np.ndarray:
-        stream.seek(begin)
-        values = from_text(stream.read(end - begin), self.kind)
-        if len(values) != self.length:
-            raise ValueError(f"{self.keyword} has {len(values):,} of {self.length:,} values")
-        return values
+    def _parse(self, stream: IO[bytes], places: _Places, first: int, out: np.ndarray) -> None:
+        for row, (_, begin, end) in zip(out, places, strict=True):
+            stream.seek(begin)
+            values = from_text(stream.read(end - begin), self.kind)
+            if len(values) != self.length:
+                raise ValueError(f"{self.keyword} has {len(values):,} of {self.length:,} values")
+            row[:] = values[first : first + len(row)]
 
-    def _unblock(self, stream: IO[bytes], begin: int, first: int, out: np.ndarray) -> None:
-        """Fill `out` with whole blocks, from the one that starts at value `first`."""
-        block = _block(self.kind)
-        size = block["values"].base.itemsize
-        count = min(len(out), self.length - first)
-        blocks = np.zeros(len(out) // BLOCK, block)
-        wanted = count * size + 8 * len(blocks) - 4
-        stream.seek(begin + HEADER.size + first // BLOCK * block.itemsize)
-        got = stream.readinto(blocks.view(np.uint8)[:wanted])  # type: ignore[attr-defined]
-        sizes = [size * min(BLOCK, count - done) for done in range(0, count, BLOCK)]
-        if count and (got != wanted or blocks["size"].tolist() != sizes):
+    def _unblock(self, stream: IO[bytes], places: _Places, first: int, out: np.ndarray) -> None:
+        """Fill each row of `out` with whole blocks, from the one that starts at value `first`."""
+        block, count = _block(self.kind), out.shape[1] // BLOCK
+        if not count:
+            return
+        lengths = np.minimum(self.length - first - BLOCK * np.arange(count), BLOCK)
+        sizes = lengths * block["values"].base.itemsize
+        wanted, skipped = int(sizes.sum()) + 8 * count, first // BLOCK * block.itemsize
+        raw = np.empty((len(out), count * block.itemsize), np.uint8)
+        raw[:, wanted:] = 0
+        got = sum(
+            os.preadv(stream.fileno(), [row], begin + HEADER.size + skipped)
+            for row, (_, begin, _) in zip(raw[:, :wanted], places, strict=True)
+        )
+        blocks = raw.view(block)
+        if got != wanted * len(out) or (blocks["size"] != sizes).any():
             raise ValueError(f"the values of {self.keyword} are not where its header says")
-        out.reshape(-1, BLOCK)[...] = blocks["values"]
+        out.reshape(len(out), count, BLOCK)[...] = blocks["values"]
 
 
 def shared(array: np.ndarray) -> np.ndarray:

@@ -54,7 +54,7 @@ def add_wells(catalogue: Catalogue, steps: Steps, run: header.RunHeader) -> None
         return own.array(ListedArray, shared(wells()[name].schedule[:, column]))
 
     series = partial(Header, ("time",), (len(steps),), "float32")
-    for name in filter(None, _names(last)) if last else ():
+    for name in filter(None, _names(last, _items(last))) if last else ():
         connected = Header(SPACE, run.shape, "float32", "1", f"1 in the cells of well {name}")
         catalogue.add(f"CONNECTIONS:{name}", connected, partial(connections, name))
         for column, (control, quantity) in enumerate(CONTROLS.items()):
@@ -64,8 +64,11 @@ def add_wells(catalogue: Catalogue, steps: Steps, run: header.RunHeader) -> None
         catalogue.add(f"OPEN:{name}", status, partial(schedule, name, -1))
 
 
-def _names(records: Records) -> list[str]:
-    items = required(records, "INTEHEAD", header.DATE.stop, "INTE")
+def _items(records: Records) -> list[int]:
+    return required(records, "INTEHEAD", header.DATE.stop, "INTE")[: header.DATE.stop].tolist()
+
+
+def _names(records: Records, items: list[int]) -> list[str]:
     return _table(records, "ZWEL", items[header.WELLS], items[header.PER_ZWEL], 1)[:, 0].tolist()
 
 
@@ -74,16 +77,18 @@ def _table(records: Records, keyword: str, rows: int, width: int, least: int) ->
         return np.empty((0, least))
     if width < least:
         raise damaged(records[keyword].path, f"its header does not describe {keyword}")
-    size = int(rows) * int(width)
+    size = rows * width
     return required(records, keyword, size)[:size].reshape(rows, width)
 
 
 def _wells(steps: Steps, shape: Shape) -> dict[str, _Well]:
     wells: dict[str, _Well] = {}
     for step, records in enumerate(steps.values()):
-        if not records.keys() >= _ARRAYS or not (names := _names(records)):
+        if not records.keys() >= _ARRAYS:
             continue
-        items, count = required(records, "INTEHEAD").tolist(), len(names)
+        items = _items(records)
+        if not (count := len(names := _names(records, items))):
+            continue
         integers = _table(records, "IWEL", count, items[header.PER_IWEL], _STATUS + 1)
         targets = _table(records, "SWEL", count, items[header.PER_SWEL], len(CONTROLS))
         targets = targets[:, : len(CONTROLS)]
