@@ -18,7 +18,7 @@ from partwise.storage import stored
 
 SPACE = ("z", "y", "x")
 
-_VALUES_AT_ONCE = 1 << 19
+_VALUES_AT_ONCE = 1 << 17  # so that they are still in cache when they are spread over the grid
 _CORNER_CELLS = 1 << 14  # each has 24 coordinates, and several passes should stay in cache
 _SHORT_READ = 1 << 14  # skipping fewer values than this saves nothing
 
@@ -134,6 +134,7 @@ class GeometryArray(_RangeArray):
     grid: CornerPoints
     quantity: str
 
+    @np.errstate(over="ignore", invalid="ignore")  # an absurd corner spoils only its own cells
     def _fill(self, out: np.ndarray, *ranges: range) -> None:
         z, y, x = ranges
         nz, ny, nx = self.grid.shape
@@ -154,10 +155,10 @@ class GeometryArray(_RangeArray):
     def _of(self, pillars: np.ndarray, depths: np.ndarray) -> np.ndarray:
         if self.quantity == "CELL_DEPTH":
             return np.ascontiguousarray(depths).mean(axis=(0, 1, 2), dtype=float)
-        corners = corners_of(pillars, depths)
         if self.quantity == "BULK_VOLUME":
-            return volumes(corners)
-        return self.grid.on_map(corners.mean(axis=(1, 2, 3)))[GEOMETRY.index(self.quantity)]
+            return volumes(corners_of(pillars, depths))
+        halfway = corners_of(pillars, depths.mean(axis=0, dtype=float, keepdims=True))
+        return self.grid.on_map(halfway.mean(axis=(1, 2, 3)))[GEOMETRY.index(self.quantity)]
 
 
 @stored
@@ -180,17 +181,6 @@ class ConnectionArray(_RangeArray):
         for cell in self.connected.tolist():
             if all(position in kept for position, kept in zip(cell, ranges, strict=True)):
                 out[tuple(map(range.index, ranges, cell))] = 1
-
-
-@stored
-@dataclass(frozen=True)
-class ScheduleArray(Array):
-    """One value for each step, which is smaller than a description of where they lie."""
-
-    values: np.ndarray
-
-    def _take(self, key: tuple[int | slice, ...]) -> Any:
-        return self.values[key]
 
 
 def _sliced(positions: range) -> slice:
