@@ -70,13 +70,13 @@ class Output(Variable):
 @dataclass(frozen=True)
 class Generate(Section):
     problem: str
-    """`antiderivative`, `diffusion-reaction`, `heat`, or your own: `FILE.py:FUNCTION`."""
+    """`antiderivative`, `diffusion-reaction`, `heat`, `co2`, or your own: `FILE.py:FUNCTION`."""
     samples: Annotated[int, Ge(4), Le(MOST_RUNS)] | None = None
-    """How many runs to make. Default: the paper's 10,000, 2,500 and 5,500."""
+    """How many runs to make. Default: the papers' 10,000, 2,500, 5,500 and 100."""
     settings: dict[str, Any] = field(default_factory=dict)
     """The problem's constants, listed below, or the keyword arguments of your function."""
     batch: Count | None = None
-    """Runs in each job. It changes no value. Default: a second's work, or 8 jobs of your own."""
+    """Runs in each job. It changes no value. Default: seconds of work, or 8 jobs of your own."""
 
 
 @stored

@@ -9,7 +9,7 @@ from typing import Any
 from partwise.config.data_schema import Dataset
 from partwise.config.validation import check_name, tidied, validated
 from partwise.errors import PartwiseError, listing, suggestion
-from partwise.generators.problems import PROBLEMS
+from partwise.generators.problems import PROBLEMS, description_of
 
 
 def completed_dataset(name: str, raw: dict[str, Any]) -> dict[str, Any]:
@@ -59,4 +59,5 @@ def _generated(place: str, raw: dict[str, Any]) -> dict[str, Any]:
     problem, place = PROBLEMS[name], f"{place}.settings"
     checked = validated(tidied(settings, problem.settings, place), problem.settings, place)
     complete = {"samples": generate.get("samples") or problem.samples, "settings": vars(checked)}
-    return {**tidied(problem.description, Dataset), **raw, "generate": generate | complete}
+    description = description_of(name, checked, complete["samples"])
+    return {**tidied(description, Dataset), **raw, "generate": generate | complete}

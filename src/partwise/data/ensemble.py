@@ -9,6 +9,8 @@ from typing import Annotated
 import numpy as np
 
 from partwise.config.data_schema import Dataset
+from partwise.data import times  # noqa: F401  (a stored index may hold its arrays)
+from partwise.data.eclipse import arrays  # noqa: F401  (the same)
 from partwise.data.field import Field
 from partwise.data.grid import Coordinate
 from partwise.errors import PartwiseError, listing

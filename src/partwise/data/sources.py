@@ -23,7 +23,6 @@ class Source:
     name: str
     dataset: xr.Dataset
     label: str | None = None
-    on_disk: bool = False
     reader: Callable[[str], Array] | None = None
     """Gives a variable's values, where `dataset` holds only dimensions and attributes."""
     time_dims: tuple[str, ...] = ()

@@ -18,7 +18,7 @@ from partwise.errors import PartwiseError, listing
 logger = logging.getLogger("partwise")
 
 _MOST_VALUES = 1 << 27  # what all reads together may cost: about a second
-_READ_VALUES = 1 << 15  # what starting a read costs
+_READ_VALUES = 1 << 17  # what starting a read costs
 _FEWEST_SOURCES = 4
 
 Causes = Mapping[str, tuple[str, ...]]

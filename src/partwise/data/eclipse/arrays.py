@@ -134,6 +134,10 @@ class GeometryArray(_RangeArray):
     grid: CornerPoints
     quantity: str
 
+    @property
+    def footprint(self) -> str:
+        return self.grid.fingerprint
+
     @np.errstate(over="ignore", invalid="ignore")  # an absurd corner spoils only its own cells
     def _fill(self, out: np.ndarray, *ranges: range) -> None:
         z, y, x = ranges

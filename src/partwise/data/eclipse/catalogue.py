@@ -101,7 +101,6 @@ class Catalogue:
             name,
             _dataset(tuple(self.headers.items()), tuple(self.axes.items())),
             label,
-            on_disk=True,
             reader=self.array,
             time_dims=tuple(self.axes),
             initial=tuple(dim for dim, axis in self.axes.items() if axis.initial),
