@@ -56,7 +56,7 @@ class Array:
 
     @property
     def footprint(self) -> str:
-        """A name for the set of active cells, in a format that has one for each run."""
+        """A name for the active cells or the corners, in a format that has a grid for each run."""
         return ""
 
     def filled(self, fill: bool = True) -> Array:

@@ -85,8 +85,9 @@ class Field:
 
     @property
     def has_own_cells(self) -> bool:
-        """Whether the runs' active cells differ."""
-        return len({piece.values.footprint for piece in self.pieces}) > 1
+        """Whether the runs' active cells differ or, for their geometry, their corners."""
+        first = self.pieces[0].values.footprint
+        return any(piece.values.footprint != first for piece in self.pieces[1:])
 
     def filled(self, fill: bool = True) -> Field:
         """With each run's inactive cells read as its nearest active ones, or again as NaN."""

@@ -29,7 +29,7 @@ def write_runs(site: Co2, numbers: range, seed: int, folder: Path) -> None:
     except metadata.PackageNotFoundError:
         raise PartwiseError(
             "The co2 problem needs OPM Flow, which is not installed.\n"
-            'Install it with pip install "partwise[co2]", or give `files` instead.'
+            "Install it with `pip install opm opm-simulators`, or give `files` instead."
         ) from None
     for number in progress(numbers, "simulating CO2 storage"):
         own = folder / f"realization-{number}"

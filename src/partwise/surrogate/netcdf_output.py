@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import netCDF4
 import numpy as np
@@ -66,7 +65,3 @@ def _write_variable(file: netCDF4.Dataset, prediction: Prediction, name: str) ->
     for block, values in zip(progress(blocks, f"predicting {name}"), computed, strict=True):
         place = tuple(block[axes.index(dim)] for dim in prediction.dims(name))
         variable[(*place, ...)] = prediction.arranged(name, values)
-
-
-def predict_files(surrogate: Any, patterns: Any, output: Path, at: Any = None) -> None:
-    write_netcdf(Prediction(surrogate, patterns, at), output)

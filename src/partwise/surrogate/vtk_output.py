@@ -11,7 +11,7 @@ from xml.sax.saxutils import escape
 
 import h5py
 import numpy as np
-from pyevtk.hl import unstructuredGridToVTK  # type: ignore[import-untyped]
+from pyevtk.hl import unstructuredGridToVTK
 
 from partwise.errors import PartwiseError
 from partwise.parallel import progress

@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 
 import pytest
@@ -18,7 +17,7 @@ def values():
 @pytest.fixture(scope="session")
 def shared():
     """The folder of outside data, which is not distributed."""
-    folder = Path(os.environ.get("PARTWISE_SHARED", Path(__file__).parents[4] / "shared"))
+    folder = Path(__file__).parents[4] / "shared"
     if not (folder / "data" / "eclipse").is_dir():
         pytest.skip("there is no shared folder")
     return folder

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any, Protocol
 
 import numpy as np
 
 from partwise.data.eclipse.active import Shape
+from partwise.data.tiles import pieces
 from partwise.storage import stored
 
 GEOMETRY = ("CELL_X", "CELL_Y", "CELL_DEPTH", "BULK_VOLUME")
@@ -16,6 +19,7 @@ Corners = Annotated[np.ndarray, "xyz k j i z y x"]
 """The three coordinates of each cell's 2 x 2 x 2 corners."""
 
 LENGTHS = {"METRES": ("m", 1.0), "FEET": ("ft", 0.3048), "CM": ("cm", 0.01)}
+_HASHED_VALUES = 1 << 23
 
 
 class Values(Protocol):
@@ -36,6 +40,17 @@ class CornerPoints:
     unit: str
     to_map: tuple[float, ...]
     """The map's x and y of the grid's origin, of its unit x and of its unit y."""
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """The same for grids with the same corners. It takes a tenth of the time of one volume."""
+        digest = hashlib.sha1(
+            repr((self.shape, self.unit, self.to_map)).encode(), usedforsecurity=False
+        )
+        for values in (self.coord, self.zcorn):
+            for part in pieces(values.length, _HASHED_VALUES):
+                digest.update(np.ascontiguousarray(values.read([0], part.start, part.stop)).data)
+        return digest.hexdigest()
 
     def pillars(self) -> Annotated[np.ndarray, "end xyz y x"]:
         _, ny, nx = self.shape
