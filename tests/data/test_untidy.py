@@ -142,16 +142,20 @@ def test_runs_with_their_own_report_times_are_interpolated(any_size, data):
         indexed(**KEYS, times=[50, 101])
 
 
-def test_copies_of_a_run_never_lie_across_the_split(data, caplog):
+def test_copies_of_a_run_never_lie_across_the_split(data):
     twice = xr.concat([data, data.assign_coords(run=data.run + 100)], "run")
     twice.to_netcdf("a.nc")
     keys = KEYS | {"files": "a.nc", "sample_dim": "run"}
-    group = indexed(**keys, test=0.3).groups[""]
-    assert group.test.tolist() == [*group.test[:4], *(group.test[:4] + 14)]
-    assert group.folds[:10].tolist() == group.folds[10:].tolist()
-    assert "run 100, 200 are the same run" in caplog.text
+    with pytest.raises(PartwiseError, match="are the same run") as error:
+        indexed(**keys, test=0.3)
+    copies = list(range(200, 214))
+    assert str(error.value).endswith(f"exclude: {copies}.")
+    assert len(indexed(**keys, test=0.3, exclude=copies).groups[""].test) == 4
+    folds = indexed(**keys, test=0).groups[""].folds.tolist()
+    assert folds[:14] == folds[14:]
     with pytest.raises(PartwiseError, match=r"(?s)run 103, 203 are the same run.*exclude: \[203\]"):
-        indexed(**keys, test=[203])
+        indexed(**keys, test=[104, 203, 204])
+    assert indexed(**keys, test=[104, 203, 204], exclude=[203]).groups[""].test.tolist() == [4, 17]
     twice["u"][17] += 1  # the same inputs, but another run
     twice.to_netcdf("b.nc")
     assert indexed(**keys | {"files": "b.nc"}, test=[203]).groups[""].test.tolist() == [17]

@@ -73,5 +73,5 @@ def test_without_opm_the_error_says_what_to_install(tmp_path, monkeypatch):
         raise metadata.PackageNotFoundError(name)
 
     monkeypatch.setattr(metadata, "distribution", lacking)
-    with pytest.raises(PartwiseError, match=r"partwise\[co2\]"):
+    with pytest.raises(PartwiseError, match=r"pip install opm"):
         flow.write_runs(Co2(), range(100), 0, tmp_path)

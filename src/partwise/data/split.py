@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import hashlib
-import logging
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from partwise.data.labels import natural, or_exclude
 from partwise.data.twins import find_twins
 from partwise.errors import PartwiseError, listing
 
-logger = logging.getLogger("partwise")
-
 FOLDS = 8
 FEWEST_RUNS = 3  # a fold must be left with two runs to have any variance
 
@@ -23,11 +21,11 @@ FEWEST_RUNS = 3  # a fold must be left with two runs to have any variance
 def split_runs(
     ensemble: Ensemble, dataset: Dataset, seed: int, train_runs: int | None = None
 ) -> dict[str, Group]:
-    """Each group's runs. Copies, and runs with one label, stay on one side and in one fold."""
-    labels, values = _family_labels(ensemble, dataset), np.array(ensemble.groups)
+    """Each group's runs. Runs with one label stay on one side, and they and copies in one fold."""
+    labels, values = np.array(ensemble.labels), np.array(ensemble.groups)
     names = sorted(set(ensemble.groups), key=natural)
     members = {name: _ranked(labels[values == name], seed, "test") for name in names}
-    tested = _test_labels(ensemble, members, dataset.test)
+    tested = _test_labels(ensemble, members, dataset.test, dataset.exclude)
 
     pools = [_ranked(set(members[name]) - tested, seed, "train") for name in names]
     if train_runs is not None:
@@ -48,8 +46,6 @@ def split_runs(
                 remedy = (
                     f"Its {runs} runs share the labels {listing(sorted(members[name]))}: give each "
                     f"its own in the coordinate {ensemble.sample_dim}, or write * for {{sample}}"
-                    if tuple(labels) == ensemble.labels
-                    else f"Its {runs} runs are copies of {len(members[name])}: add other runs"
                 )
             raise PartwiseError(
                 f"{ensemble.files[0]}: {whose} has {len(pool)} training runs with different "
@@ -59,32 +55,45 @@ def split_runs(
         train = np.flatnonzero((values == name) & np.isin(labels, pool))
         test = np.flatnonzero((values == name) & np.isin(labels, list(tested)))
         groups[name] = Group(train, test, np.array([fold_of[label] for label in labels[train]]))
-    return groups
-
-
-def _family_labels(ensemble: Ensemble, dataset: Dataset) -> np.ndarray:
-    """Each run's label or, if it is a copy, that of its original."""
-    labels = np.array(ensemble.labels)
     twins = [own for own in find_twins(ensemble) if len(set(labels[own])) > 1]
-    listed = set(dataset.test) if isinstance(dataset.test, tuple) else set()
-    across = [own for own in twins if len({label in listed for label in labels[own]}) > 1]
-    if across:
-        lines = (f"{ensemble.files[own[0]]}: {_copies(ensemble, own)}." for own in across)
-        tested = [str(label) for own in across for label in labels[own] if label in listed]
-        raise PartwiseError(
-            f"{listing(lines, 20, chr(10))}\nA test run must be new to the model. Choose others, "
-            f"{or_exclude(dataset.exclude, tested)}"
-        )
+    _check_twins(ensemble, dataset, groups.values(), twins)
+    return {name: _folded_together(group, labels, twins) for name, group in groups.items()}
+
+
+def _check_twins(
+    ensemble: Ensemble, dataset: Dataset, groups: Iterable[Group], twins: list[list[int]]
+) -> None:
+    """Copies do not move the split itself, which would then depend on the choice of variables."""
+    sides = [(set(group.train.tolist()), set(group.test.tolist())) for group in groups]
+    across = [
+        own for own in twins if any(train & {*own} and test & {*own} for train, test in sides)
+    ]
+    if not across:
+        return
+    labels = [[ensemble.labels[run] for run in own] for own in across]
+    lines = (
+        f"{ensemble.files[own[0]]}: {ensemble.sample_dim} {listing(names)} are the same run."
+        for own, names in zip(across, labels, strict=True)
+    )
+    # With a share or a count, leaving runs out draws other test runs, so all copies must go.
+    listed = set(dataset.test) if isinstance(dataset.test, tuple) else None
+    copies = [ensemble.labels[run] for own in twins for run in own[1:]]
+    copies = (
+        copies if listed is None else [name for own in labels for name in own if name in listed]
+    )
+    raise PartwiseError(
+        f"{listing(lines, 20, chr(10))}\nA test run must be new to the model. Choose other test "
+        f"runs, {or_exclude(dataset.exclude, copies)}"
+    )
+
+
+def _folded_together(group: Group, labels: np.ndarray, twins: list[list[int]]) -> Group:
+    folds = group.folds.copy()
     for own in twins:
-        labels[np.isin(labels, labels[own])] = min(labels[own], key=natural)
-    if twins:
-        copies = listing((_copies(ensemble, own) for own in twins), 3, "; ")
-        logger.warning(f"{copies}. Copies of a run stay on one side of the split.")
-    return labels
-
-
-def _copies(ensemble: Ensemble, runs: list[int]) -> str:
-    return f"{ensemble.sample_dim} {listing(ensemble.labels[run] for run in runs)} are the same run"
+        if (members := np.isin(labels[group.train], labels[own])).any():
+            folds[members] = folds[members][0]
+    # A design with few distinct runs keeps its folds: validation needs several.
+    return replace(group, folds=folds) if len(set(folds)) >= FEWEST_RUNS else group
 
 
 def _ranked(labels: Iterable[str], seed: int, purpose: str) -> list[str]:
@@ -95,10 +104,13 @@ def _ranked(labels: Iterable[str], seed: int, purpose: str) -> list[str]:
 
 
 def _test_labels(
-    ensemble: Ensemble, members: dict[str, list[str]], test: float | tuple[str, ...]
+    ensemble: Ensemble,
+    members: dict[str, list[str]],
+    test: float | tuple[str, ...],
+    excluded: Iterable[str],
 ) -> set[str]:
     if isinstance(test, tuple):
-        if unknown := sorted(set(test) - set(ensemble.labels), key=natural):
+        if unknown := sorted(set(test) - {*ensemble.labels, *excluded}, key=natural):
             raise PartwiseError(
                 f"{ensemble.files[0]}: test names {listing(unknown)}, which no run is labelled.\n"
                 f"The labels are {listing(ensemble.labels)}. Quote those with leading zeros."
