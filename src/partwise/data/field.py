@@ -20,6 +20,7 @@ from partwise.data.marks import find_mark
 from partwise.data.tiles import (
     TILE_VALUES,
     Window,
+    copy_across,
     everything,
     pieces,
     shape_of,
@@ -84,8 +85,9 @@ class Field:
 
     @property
     def has_own_cells(self) -> bool:
-        """Whether the runs' active cells differ."""
-        return len({piece.values.footprint for piece in self.pieces}) > 1
+        """Whether the runs' active cells differ or, for their geometry, their corners."""
+        first = self.pieces[0].values.footprint
+        return any(piece.values.footprint != first for piece in self.pieces[1:])
 
     def filled(self, fill: bool = True) -> Field:
         """With each run's inactive cells read as its nearest active ones, or again as NaN."""
@@ -239,7 +241,7 @@ def _fill(
     rows: np.ndarray,
 ) -> np.ndarray:
     values = array.read(index, order)
-    out[...] = values[rows - rows[0]] if len(values) > len(rows) else values
+    copy_across(out, values[rows - rows[0]] if len(values) > len(rows) else values)
     _mask(out, array.missing)
     return out
 

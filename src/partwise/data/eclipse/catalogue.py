@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from partwise.data.arrays import Array
+from partwise.data.arrays import Array, ListedArray
 from partwise.data.eclipse.active import ActiveCells, Shape
-from partwise.data.eclipse.arrays import SPACE, ActnumArray, GeometryArray, ScheduleArray
+from partwise.data.eclipse.arrays import SPACE, ActnumArray, GeometryArray
 from partwise.data.eclipse.corner_points import GEOMETRY, CornerPoints
 from partwise.data.eclipse.series import shared
 from partwise.data.sources import Source
@@ -44,13 +44,17 @@ class Case(Source):
     faults: Mapping[str, str] = field(default_factory=dict)
     """The message for each part (grid, init, restart, summary) whose variables are unknown."""
 
+    def refusal(self, name: str) -> str | None:
+        name = name.upper()
+        if self.faults and name not in self.refusals:
+            return self.faults.get(_likely_part(name), next(iter(self.faults.values())))
+        return self.refusals.get(name)
+
     def variable(self, name: str) -> xr.DataArray:
-        if name in self.refusals:
-            raise PartwiseError(self.refusals[name])
-        if name not in self.dataset.variables and self.faults:
-            first = next(iter(self.faults.values()))
-            raise PartwiseError(self.faults.get(_likely_part(name), first))
-        return super().variable(name)
+        try:
+            return super().variable(name)
+        except PartwiseError as error:
+            raise PartwiseError(self.refusal(name) or error) from None
 
 
 @dataclass
@@ -97,7 +101,6 @@ class Catalogue:
             name,
             _dataset(tuple(self.headers.items()), tuple(self.axes.items())),
             label,
-            on_disk=True,
             reader=self.array,
             time_dims=tuple(self.axes),
             initial=tuple(dim for dim, axis in self.axes.items() if axis.initial),
@@ -110,7 +113,7 @@ class Catalogue:
     def array(self, name: str) -> Array:
         if name in self.axes:
             days = np.array(self.axes[name].days)
-            return Header((name,), days.shape, "float64").array(ScheduleArray, shared(days))
+            return Header((name,), days.shape, "float64").array(ListedArray, shared(days))
         return self.makers[name](self.headers[name])
 
 

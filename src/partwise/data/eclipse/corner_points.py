@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Protocol
+from functools import cached_property
+from typing import Annotated, Any, Protocol
 
 import numpy as np
 
 from partwise.data.eclipse.active import Shape
+from partwise.data.tiles import pieces
 from partwise.storage import stored
 
 GEOMETRY = ("CELL_X", "CELL_Y", "CELL_DEPTH", "BULK_VOLUME")
 Corners = Annotated[np.ndarray, "xyz k j i z y x"]
 """The three coordinates of each cell's 2 x 2 x 2 corners."""
 
-_LENGTHS = {"METRES": ("m", 1.0), "FEET": ("ft", 0.3048), "CM": ("cm", 0.01)}
+LENGTHS = {"METRES": ("m", 1.0), "FEET": ("ft", 0.3048), "CM": ("cm", 0.01)}
+_HASHED_VALUES = 1 << 23
 
 
 class Values(Protocol):
@@ -37,6 +41,17 @@ class CornerPoints:
     to_map: tuple[float, ...]
     """The map's x and y of the grid's origin, of its unit x and of its unit y."""
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """The same for grids with the same corners. It takes a tenth of the time of one volume."""
+        digest = hashlib.sha1(
+            repr((self.shape, self.unit, self.to_map)).encode(), usedforsecurity=False
+        )
+        for values in (self.coord, self.zcorn):
+            for part in pieces(values.length, _HASHED_VALUES):
+                digest.update(np.ascontiguousarray(values.read([0], part.start, part.stop)).data)
+        return digest.hexdigest()
+
     def pillars(self) -> Annotated[np.ndarray, "end xyz y x"]:
         _, ny, nx = self.shape
         values = self.coord.read([0], 0, 6 * (ny + 1) * (nx + 1)).astype(float)
@@ -53,18 +68,22 @@ class CornerPoints:
         return np.stack([x0 + xx * x + yx * y, y0 + xy * x + yy * y, depth])
 
 
-def corners_of(pillars: np.ndarray, depths: np.ndarray) -> Corners:
-    """The points of the pillars at these depths. `pillars` has one more row and column."""
+def on_pillars(pillars: Annotated[np.ndarray, "end xyz ..."], depths: np.ndarray) -> np.ndarray:
+    """The x and y of pillars at some depths. One without a height is vertical."""
     top, bottom = pillars
     height = bottom[2] - top[2]
     slope = np.divide(bottom[:2] - top[:2], height, np.zeros_like(top[:2]), where=height != 0)
+    return top[:2] + slope * (depths - top[2])
+
+
+def corners_of(pillars: np.ndarray, depths: np.ndarray) -> Corners:
+    """The cells between pillars, of which there is one more row and column."""
     ny, nx = depths.shape[-2:]
     corners = np.empty((3, *depths.shape))
     corners[2] = depths
     for j, i in np.ndindex(2, 2):
-        own = np.s_[..., None, None, j : j + ny, i : i + nx]
-        below = corners[2, :, j, i] - top[2][own]
-        corners[:2, :, j, i] = top[:2][own] + slope[own] * below
+        own = pillars[:, :, None, None, j : j + ny, i : i + nx]
+        corners[:2, :, j, i] = on_pillars(own, corners[2, :, j, i])
     return corners
 
 
@@ -77,20 +96,20 @@ def volumes(corners: Corners) -> Annotated[np.ndarray, "z y x"]:
 
 
 def placement(
-    words: Mapping[str, Sequence[str]], mapaxes: Sequence[float]
+    words: Mapping[Any, Sequence[str]], mapaxes: Sequence[float]
 ) -> tuple[str, tuple[float, ...]]:
     """A grid's unit and `to_map`, from its GRIDUNIT and MAPUNITS and from MAPAXES.
 
     MAPAXES is a point on the grid's y axis, its origin, and a point on its x axis.
     """
     own, relative_to = [*words.get("GRIDUNIT", ()), "", ""][:2]
-    unit, metres = _LENGTHS.get(own.upper(), ("", 1.0))
+    unit, metres = LENGTHS.get(own.upper(), ("", 1.0))
     if len(mapaxes) == 6 and relative_to.upper() != "MAP":
         on_y, origin, on_x = np.reshape(mapaxes, (3, 2))
         axes = np.array([on_x - origin, on_y - origin])
         if np.isfinite(axes).all() and np.linalg.det(axes):  # some write six zeros for no map
             axes /= np.linalg.norm(axes, axis=1, keepdims=True)
-            _, of_map = _LENGTHS.get([*words.get("MAPUNITS", ()), ""][0].upper(), ("", metres))
+            _, of_map = LENGTHS.get([*words.get("MAPUNITS", ()), ""][0].upper(), ("", metres))
             return unit, (*(origin * of_map / metres).tolist(), *axes.ravel().tolist())
     return unit, (0.0, 0.0, 1.0, 0.0, 0.0, 1.0)
 
