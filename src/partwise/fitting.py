@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import xarray as xr
 
@@ -62,7 +62,7 @@ def fit(
     """
     if "sweep" in settings:
         raise PartwiseError("fit trains one model, so it takes no sweep.\nCall it in a loop.")
-    source = None if is_paths(dataset) else Source.held(dataset, "the data set")
+    source = None if is_paths(dataset) else Source.held(cast(xr.Dataset, dataset), "the data set")
     keys = {key_of(field.name) for field in fields(Dataset)} - {"files", "generate", "blocks"}
     given = {key: settings.pop(key) for key in keys & settings.keys()}
     raw = {"inputs": _listed(inputs), "outputs": _listed(outputs), **given}
