@@ -77,6 +77,17 @@ def test_an_upgraded_library_changes_the_jobs_that_compute_with_it(monkeypatch, 
     assert {rule for rule, *_ in changed} == rules
 
 
+def test_an_upgraded_simulator_changes_only_its_own_problem(monkeypatch):
+    def generated():
+        edits = ({"files": [], "generate": {"problem": name}} for name in ("co2", "heat"))
+        return [jobs({"datasets": {"d": edit}}) for edit in edits]
+
+    (co2, heat), version = generated(), libraries.version
+    monkeypatch.setattr(libraries, "version", lambda name: version(name) + "1" * ("opm" in name))
+    assert not generated()[0] & co2
+    assert generated()[1] == heat
+
+
 def test_results_of_the_conda_environment_are_filed_apart():
     assert not jobs() & jobs(conda=True)
 

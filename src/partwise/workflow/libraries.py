@@ -13,6 +13,7 @@ from partwise.workflow.fingerprint import imports
 
 _CHANGE_NO_VALUE = {"annotated_types", "distributed", "partwise", "threadpoolctl", "tqdm"}
 _DISTRIBUTIONS = {"PIL": ["pillow"], "dask_ml": ["dask-ml", "scikit-learn"]}
+_SIMULATORS = {"co2": ["opm-simulators"]}  # run as programs, and so never imported
 
 
 @cache
@@ -21,6 +22,11 @@ def installed(step: str) -> Mapping[str, str]:
     modules = imports(step) - sys.stdlib_module_names - _CHANGE_NO_VALUE
     names = sorted(name for module in modules for name in _DISTRIBUTIONS.get(module, [module]))
     return {name: version(name) for name in names}
+
+
+def simulators(problem: str) -> dict[str, str]:
+    """Of those that a generated problem starts."""
+    return {name: version(name) for name in _SIMULATORS.get(problem, [])}
 
 
 @cache

@@ -12,6 +12,7 @@ from partwise.config.data_schema import Dataset
 from partwise.config.resolved import resolved
 from partwise.config.schema import Config, Settings
 from partwise.deeponet.recipe import Request
+from partwise.generators.problems import PROBLEMS
 from partwise.kle.expansions import InputSettings
 from partwise.kle.scores import Decomposition
 from partwise.surrogate.provenance import Provenance
@@ -73,6 +74,8 @@ class ModelJobs:
         steps = sorted({"export", *(job.step for job in jobs)})
         versions = {name: v for step in steps for name, v in self.graph.versions(step).items()}
         generators = [self.graph.jobs[folder] for folder in data.generated]
+        problem = self.dataset.generate.problem if self.dataset.generate else ""
+        versions |= libraries.simulators(problem)
         return Provenance(
             config=resolved(self.config, self.name),
             versions={"partwise": libraries.version("partwise"), **dict(sorted(versions.items()))},
@@ -80,7 +83,7 @@ class ModelJobs:
             data=hashed([job.key for job in generators]) if generators else data.identity,
             files=data.count,
             size=data.size,
-            own_code=generators[0].arguments["code"] if generators else "",
+            own_code=generators[0].arguments["code"] if problem and problem not in PROBLEMS else "",
         )
 
     def _index(self, dataset: Dataset, weights: tuple[str, ...]) -> dict[str, Any]:

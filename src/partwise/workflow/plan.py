@@ -11,7 +11,7 @@ from partwise.config.sweeps import sweeps_of
 from partwise.data.files import files_read, may_have_steps
 from partwise.generators.own_code import fingerprint
 from partwise.generators.problems import PROBLEMS, batches, files_in
-from partwise.workflow import layout
+from partwise.workflow import layout, libraries
 from partwise.workflow.fingerprint import files_fingerprint
 from partwise.workflow.graph import Graph
 from partwise.workflow.job import Data
@@ -43,10 +43,11 @@ class Plan(Graph):
         data = Data(name, dataset, dataset.files, identity, len(found), size, (), blocks)
         if not (generate := dataset.generate):
             return data
+        simulators = " ".join(libraries.simulators(generate.problem).values())
         common = {
             "generate": replace(generate, samples=None, batch=None),
             "seed": self.config.seed,
-            "code": "" if generate.problem in PROBLEMS else fingerprint(generate.problem),
+            "code": simulators if generate.problem in PROBLEMS else fingerprint(generate.problem),
         }
         generated = tuple(
             self.add("generate", f"Generating {name}", common | {"samples": part}, data).path
