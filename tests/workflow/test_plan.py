@@ -11,6 +11,7 @@ from partwise.config.reading import parse_config
 from partwise.config.validation import merged
 from partwise.workflow import fingerprint, layout, libraries
 from partwise.workflow.plan import Plan
+from partwise.workflow.reasons import explanation
 
 BASE = {
     "datasets": {"d": {"files": "a.nc", "time_dim": "t", "inputs": ["k"], "outputs": {"u": {}}}},
@@ -141,3 +142,28 @@ def test_among_files_side_by_side_only_a_transform_spares_the_first_pass():
 
     Path("b.csv").touch()
     assert first_pass(k={}) == first_pass(k={"transform": "log"}) != first_pass(k={}, rate={})
+
+
+def test_an_upgrade_is_given_as_the_reason(finished, monkeypatch):
+    version, read = libraries.version, fingerprint._read
+
+    def edited(path):
+        return (b"edited", *read(path)[1:]) if path.name == "ridge.py" else read(path)
+
+    def forget():
+        libraries.installed.cache_clear()
+        fingerprint.code_fingerprint.cache_clear()
+
+    monkeypatch.chdir(finished.folder)
+    monkeypatch.setattr(
+        libraries, "version", lambda name: "99" if name == "torch" else version(name)
+    )
+    monkeypatch.setattr(fingerprint, "_read", edited)
+    forget()
+    text = explanation(Plan(parse_config(finished.config, "")))
+    forget()
+    assert text.splitlines()[1:] == [
+        "m will run:",
+        f"  torch is 99, was {version('torch')}",
+        "  partwise's code has changed, in assemble_latent, train",
+    ]
