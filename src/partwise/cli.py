@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from partwise.errors import PartwiseError
+from partwise.errors import PartwiseError, listing
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -48,7 +48,7 @@ def _parser() -> argparse.ArgumentParser:
         "data",
         nargs="*",
         metavar="DATA",
-        help="netCDF files, or a pattern such as 'runs/{sample}/out.nc' (default: generated data)",
+        help="files, a folder, or a pattern such as 'runs/{sample}/CASE' (default: generated data)",
     )
     init.add_argument("--output", "-o", type=Path, default=Path("config.yaml"), metavar="CONFIG")
     init.set_defaults(command=_init)
@@ -75,8 +75,20 @@ def _parser() -> argparse.ArgumentParser:
     predict.add_argument(
         "surrogate", type=Path, metavar="SURROGATE", help="results/models/NAME/surrogate"
     )
-    predict.add_argument("inputs", nargs="+", metavar="INPUTS", help="netCDF files, or a pattern")
-    predict.add_argument("--output", "-o", type=Path, required=True, metavar="OUT.nc")
+    predict.add_argument(
+        "inputs",
+        nargs="+",
+        metavar="INPUTS",
+        help="files or patterns, as in a config; NAME=FILE for a .npy file",
+    )
+    predict.add_argument(
+        "--output",
+        "-o",
+        type=Path,
+        required=True,
+        metavar="OUT",
+        help="netCDF or, by its ending, .UNRST for ResInsight or .vtkhdf or .pvd for ParaView",
+    )
     predict.add_argument(
         "--at",
         action="append",
@@ -120,12 +132,12 @@ def _info(arguments: argparse.Namespace, _: list[str]) -> None:
 
 def _predict(arguments: argparse.Namespace, _: list[str]) -> None:
     from partwise.surrogate.model import load
-    from partwise.surrogate.netcdf_output import predict_files
+    from partwise.surrogate.outputs import predict_files
     from partwise.surrogate.places import typed_places
 
     surrogate, at = load(arguments.surrogate), typed_places(arguments.at)
-    predict_files(surrogate, arguments.inputs, arguments.output, at)
-    print(f"Wrote {arguments.output}.")
+    written = predict_files(surrogate, arguments.inputs, arguments.output, at)
+    print(f"Wrote {listing(written, 6)}.")
 
 
 def _clean(arguments: argparse.Namespace, _: list[str]) -> None:

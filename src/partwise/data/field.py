@@ -4,30 +4,27 @@ from __future__ import annotations
 
 import itertools
 import math
-import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import IO, Annotated, Any, Literal, Protocol
+from typing import Annotated, Literal, Protocol
 
 import numpy as np
 
 from partwise.config.data_schema import Input, Variable
+from partwise.data import staging
 from partwise.data.arrays import Array, MappedArray
 from partwise.data.decoders import OPEN_FILES
 from partwise.data.grid import Grid
 from partwise.data.marks import find_mark
 from partwise.data.tiles import (
-    TILE_VALUES,
     Window,
     copy_across,
     everything,
-    pieces,
     shape_of,
-    tile_shape,
-    tiles,
 )
 from partwise.errors import PartwiseError
+from partwise.parallel import in_order
 from partwise.storage import stored
 
 TRANSFORMS = {"log": np.log, "log10": np.log10, "sqrt": np.sqrt}
@@ -135,39 +132,22 @@ class Field:
         size = len(runs) * math.prod(grid.shape)
         if not unit and size > _HELD_VALUES // 2:
             for step in steps:
-                yield step, partial(self._read_step, runs, step)
+                yield step, partial(staging.step_in_place, self.read, runs, step)
             return
-        direction = 1 if steps.step > 0 else -1
-        (length,) = tile_shape((len(steps),), _HELD_VALUES // size, unit[1:2])
-        for part in pieces(len(steps), length)[::direction]:
-            batch = steps[::direction][part]
-            with tempfile.TemporaryFile() as scratch:
-                values = self._staged(runs, batch, unit, scratch)
-                for step in batch[::direction]:
-                    yield step, partial(_window_of, values, batch.index(step))
+        for batch in staging.batches(steps, size, _HELD_VALUES, unit):
+            if size * len(batch) > _HELD_VALUES:
+                each = in_order if staging.is_small(unit) else map
+                order = self.file_order(runs)
+                yield from staging.staged(self.read, runs, order, batch, grid.shape, unit, each)
+                continue
+            rising = batch if batch.step > 0 else batch[::-1]
+            held = self.read(runs, _sliced(rising), everything(grid.shape))
+            for step in batch:
+                yield step, partial(_window_of, held[:, rising.index(step)])
 
-    def _read_step(
-        self, runs: np.ndarray, step: int, window: Window, first_only: bool = False
-    ) -> np.ndarray:
-        runs = runs[:1] if first_only else runs
-        return self.read(runs, slice(step, step + 1), window).reshape(len(runs), -1)
-
-    def _staged(
-        self, runs: np.ndarray, batch: range, unit: tuple[int, ...], scratch: IO[bytes]
-    ) -> Callable[[], np.ndarray]:
-        shape = (len(runs), len(batch), *self.grid.shape)
-        if math.prod(shape) <= _HELD_VALUES:
-            held = self.read(runs, _sliced(batch), everything(shape[2:]))
-            return lambda: held
-        mapped = partial(np.memmap, scratch, self.grid.dtype, shape=shape)
-        mapped(mode="w+")
-        in_file_order = np.lexsort(self.places[runs].T[::-1])
-        for some, part, *window in tiles(everything(shape), TILE_VALUES, unit):
-            targets = in_file_order[some]
-            values = self.read(runs[targets], _sliced(batch[part]), tuple(window))
-            place: Any = (targets, part, *window)
-            mapped(mode="r+")[place] = values
-        return partial(mapped, mode="r")
+    def file_order(self, runs: np.ndarray) -> np.ndarray:
+        """The positions in `runs`, in the order in which the files hold them."""
+        return np.lexsort(self.places[runs].T[::-1])
 
     def unit(self) -> tuple[int, ...]:
         """The block of runs, steps and cells that is best read whole, or () if any will do."""
@@ -184,7 +164,7 @@ class Field:
 
     def _stretches(self, runs: np.ndarray) -> Iterator[tuple[Piece, np.ndarray, np.ndarray]]:
         """Runs that are read together: their piece, their places in `runs` and their rows."""
-        order = np.lexsort(self.places[runs].T[::-1])
+        order = self.file_order(runs)
         numbers, rows = self.places[runs[order]].T
         array = self.pieces[0].values
         skips = np.diff(rows) != 1
@@ -260,8 +240,6 @@ def _mask(values: np.ndarray, missing: tuple[float, ...]) -> None:
             values[holes] = np.nan
 
 
-def _window_of(
-    values: Callable[[], np.ndarray], step: int, window: Window, first_only: bool = False
-) -> np.ndarray:
-    block = np.asarray(values()[(slice(1 if first_only else None), step, *window)])
+def _window_of(step: np.ndarray, window: Window, first_only: bool = False) -> np.ndarray:
+    block = step[(slice(1 if first_only else None), *window)]
     return block.reshape(len(block), -1)
