@@ -9,6 +9,8 @@ from partwise.workflow.wiring import Wiring
 
 wiring = Wiring(workflow)
 STEP = "{wiring.step} {output[0]:q}"
+# glibc would map and unmap large tensors in every step of training, which can double its time.
+TRAINING_STEP = "export MALLOC_MMAP_THRESHOLD_=67108864 MALLOC_TRIM_THRESHOLD_=1073741824; " + STEP
 
 
 wildcard_constraints:
@@ -22,6 +24,7 @@ include: "workflow/rules/decomposition.smk"
 include: "workflow/rules/deeponet.smk"
 include: "workflow/rules/training.smk"
 include: "workflow/rules/results.smk"
+include: "workflow/rules/papers.smk"
 
 
 rule all:

@@ -17,6 +17,7 @@ dependencies:
   - numpy ==2.4.6
   - pandas ==3.0.6
   - pillow ==12.3.0
+  - psutil
   - pytorch ==2.13.0
   - scikit-learn ==1.9.1
   - scipy ==1.17.1

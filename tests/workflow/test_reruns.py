@@ -6,7 +6,7 @@ import random
 import shutil
 
 import pytest
-from projects import CONFIG, TRAINING, rules_in
+from projects import CONFIG, TRAINING, command, rules_in
 
 import partwise
 
@@ -146,7 +146,7 @@ def test_a_failed_run_and_a_dropped_model_leave_nothing_that_looks_current(finis
     (results / "models/m/notes.txt").write_text("mine")
     data(exclude=["no such run"])(project)
     project.run(succeeds=False)
-    assert [path.name for path in (results / "models/m").iterdir()] == ["notes.txt"]
+    assert [path.name for path in (results / "models/m").glob("[!.]*")] == ["notes.txt"]
     assert not (results / "report.html").exists()
     assert partwise.load(results / "outdated/m/surrogate").metrics["u"]["rmse"] > 0
     assert "datasets.d.exclude is" in project.run("--dry-run")
@@ -159,6 +159,10 @@ def test_a_failed_run_and_a_dropped_model_leave_nothing_that_looks_current(finis
     assert "m is not in the config" in project.run()
     assert [path.name for path in (results / "models").iterdir()] == ["n"]
     assert (results / "outdated/m/metrics.json").exists()
+
+    (project.folder / "other.yaml").write_text(json.dumps(CONFIG))
+    assert command(project.folder, "run", "other.yaml").returncode == 0
+    assert sorted(path.parent.name for path in results.glob("models/*/surrogate")) == ["m", "n"]
 
 
 def pytest_generate_tests(metafunc):

@@ -30,5 +30,4 @@ rule train:
     conda:
         layout.ENVIRONMENT
     shell:
-        # glibc would map and unmap large tensors in every step, which can double its time.
-        "export MALLOC_MMAP_THRESHOLD_=67108864 MALLOC_TRIM_THRESHOLD_=1073741824; " + STEP
+        TRAINING_STEP

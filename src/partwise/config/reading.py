@@ -11,6 +11,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from partwise.config.datasets import completed_dataset
+from partwise.config.paper_parts import check_papers
 from partwise.config.schema import (
     DEEPONET_PRESET,
     OF_ONE_KIND,
@@ -46,7 +47,8 @@ def parse_config(raw: Mapping[str, Any], source: str) -> Config:
         models = {name: _model(name, model, datasets) for name, model in given.items()}
         config = validated({**raw, "datasets": datasets, "models": models})
         swept = {name: Variant(**vars(config.models[name]), **own) for name, own in origins.items()}
-        return dataclasses.replace(config, models=config.models | swept)
+        check_papers(config := dataclasses.replace(config, models=config.models | swept))
+        return config
     except PartwiseError as error:
         raise PartwiseError(f"{source}: {error}") from None
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from annotated_types import Ge, Gt, Le, Lt
 
 from partwise.config.data_schema import Dataset
+from partwise.config.paper_schema import Papers
 from partwise.config.section import Count, Section
 from partwise.storage import stored
 
@@ -174,6 +175,8 @@ class Config(Section):
     """Seeds the generators, the split, the randomized solver and training."""
     dask_scheduler: str | None = None
     """The address or `.json` file of a dask.distributed scheduler, for the passes over the data."""
+    papers: Papers = field(default_factory=Papers)
+    """The models from which to regenerate the papers' figures and tables."""
 
 
 OF_ONE_KIND = {

@@ -13,7 +13,16 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from partwise.evaluation.evaluate import Expansions, OutputEvaluation, Spectrum
 from partwise.kle.spectrum import reciprocal
-from partwise.report.style import BLUE, COLOURS, GREEN, GREY, ORANGE, WIDTH, axis_of, with_units
+from partwise.report.style import (
+    BLUE,
+    COLOURS,
+    GREEN,
+    GREY,
+    ORANGE,
+    WIDTH,
+    axis_of,
+    with_units,
+)
 from partwise.training.history import History
 
 _LOSS_COLOURS = {"training": GREY, "validation": ORANGE, "test": BLUE}

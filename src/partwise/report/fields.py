@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import QuadMesh
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
@@ -36,6 +37,29 @@ def sections(name: str, grid: Grid, cuts: Sequence[Section]) -> Figure:
     return figure
 
 
+def draw_map(
+    ax: Axes,
+    grid: Grid,
+    dims: Sequence[str],
+    values: np.ndarray,
+    colours: str,
+    norm: Normalize,
+    positions: Sequence[np.ndarray | slice] = (slice(None), slice(None)),
+) -> QuadMesh:
+    """A plane of a field, with inactive cells in grey and depth pointing down."""
+    (y, y_label), (x, x_label) = (axis_of(grid, dim) for dim in dims)
+    cmap = matplotlib.colormaps[colours].with_extremes(bad="0.8")
+    y, x = y[positions[0]], x[positions[1]]
+    mesh = ax.pcolormesh(x, y, values, cmap=cmap, norm=norm, shading="nearest", rasterized=True)
+    ax.set(xlabel=x_label, ylabel=y_label)
+    ax.locator_params(nbins=5)
+    vertical = grid.coords.get(dims[0])
+    described = f"{y_label} {vertical.attrs if vertical else ''}".lower()
+    if any(word in described for word in ("depth", "down", "layer")):
+        ax.yaxis.set_inverted(True)
+    return mesh
+
+
 def _place(grid: Grid, cut: Section) -> str:
     """Such as "y = 862, time = 1096"."""
     return ", ".join(f"{dim} = {axis_of(grid, dim)[0][at]:.6g}" for dim, at in cut.at.items())
@@ -53,15 +77,10 @@ def _lines(values: Axes, errors: Axes, grid: Grid, cut: Section, label: str) -> 
 
 
 def _maps(panels: list[Axes], bars: list[Axes], grid: Grid, cut: Section, label: str) -> None:
-    (y, y_label), (x, x_label) = (axis_of(grid, dim) for dim in cut.dims)
-    y, x = y[cut.positions[0]], x[cut.positions[1]]
     error = cut.prediction - cut.reference
     both = np.ma.masked_invalid([cut.reference, cut.prediction]).compressed()
     shared = Normalize(both.min(), both.max()) if both.size else Normalize(0, 1)
     reach = float(np.nanmax(np.abs(error), initial=0)) or 1.0
-    vertical = grid.coords.get(cut.dims[0])
-    described = f"{cut.dims[0]} {vertical.attrs if vertical else ''}".lower()
-    downwards = any(word in described for word in ("depth", "down", "layer"))
 
     place = _place(grid, cut)
     contents = [
@@ -71,13 +90,8 @@ def _maps(panels: list[Axes], bars: list[Axes], grid: Grid, cut: Section, label:
     ]
     meshes = []
     for ax, (title, values, colours, norm) in zip(panels, contents, strict=True):
-        cmap = matplotlib.colormaps[colours].with_extremes(bad="0.8")
-        meshes.append(ax.pcolormesh(x, y, values, cmap=cmap, norm=norm, shading="nearest"))
-        ax.set(title=title, xlabel=x_label)
-        ax.locator_params(nbins=5)
-        if downwards:
-            ax.invert_yaxis()
-    panels[0].set_ylabel(y_label)
+        meshes.append(draw_map(ax, grid, cut.dims, values, colours, norm, cut.positions))
+        ax.set(title=title, ylabel=ax.get_ylabel() if ax is panels[0] else "")
     panels[1].set_yticks([])
     for bar, mesh in zip(bars, meshes[1:], strict=True):
         bar.figure.colorbar(mesh, cax=bar)

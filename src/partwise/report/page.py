@@ -7,12 +7,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import jinja2
-
 from partwise.evaluation.evaluate import Evaluation
 from partwise.report import curves, fields
 from partwise.report.style import data_uri, style, with_units
 from partwise.report.sweeps import Swept, comparisons, draw
+from partwise.report.templates import filled
 
 _PICTURED_GROUPS = 4
 _PICTURED_VARIANTS = 6  # of a larger sweep, only the best are pictured
@@ -20,11 +19,6 @@ _PICTURED_VARIANTS = 6  # of a larger sweep, only the best are pictured
 
 def render(models: Mapping[str, Evaluation], sweeps: Mapping[str, Swept] | None = None) -> str:
     """The page for these models, by name, and for the sweeps that some of them belong to."""
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    environment.filters["figure"] = lambda value, digits=3: (
-        "none" if value is None else f"{value:.{digits}g}"
-    )
-    template = environment.from_string(Path(__file__).with_suffix(".html").read_text("utf-8"))
     sweeps = sweeps or {}
     compared = [own for name, swept in sweeps.items() for own in comparisons(name, swept, models)]
     many = {model for own in sweeps.values() if len(own) > _PICTURED_VARIANTS for model in own}
@@ -37,7 +31,7 @@ def render(models: Mapping[str, Evaluation], sweeps: Mapping[str, Swept] | None 
             if model not in hidden
         }
         charts = [(own, data_uri(draw(own)) if own.tested else None) for own in compared]
-    return template.render(models=models, figures=figures, sweeps=charts)
+    return filled(Path(__file__), models=models, figures=figures, sweeps=charts)
 
 
 def _figures(name: str, evaluation: Evaluation) -> dict[str, Any]:

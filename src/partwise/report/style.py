@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import io
 from contextlib import AbstractContextManager
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -19,24 +20,24 @@ BLUE, ORANGE, GREEN, GREY = "#0072B2", "#D55E00", "#009E73", "#8A8A8A"
 COLOURS = (BLUE, ORANGE, GREEN, "#CC79A7", "#E69F00", "#56B4E9")
 
 WIDTH = 12.0  # inches
+SETTINGS: dict[Any, Any] = {
+    "figure.dpi": 110,
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-3, 5),
+    "axes.titley": 1.0,  # a fixed place spares a measurement of every label
+    "legend.frameon": False,
+    "text.parse_math": False,  # a name with dollar signs is text
+}
+_CENTRES = {"x": ("CELL_X", "x"), "y": ("CELL_Y", "y"), "z": ("CELL_DEPTH", "depth")}
 
 
 def style() -> AbstractContextManager[None]:
     """The settings under which every figure is drawn."""
-    return matplotlib.rc_context(
-        {
-            "figure.dpi": 110,
-            "font.size": 9,
-            "axes.titlesize": 10,
-            "axes.spines.top": False,
-            "axes.spines.right": False,
-            "axes.formatter.useoffset": False,
-            "axes.formatter.limits": (-3, 5),
-            "axes.titley": 1.0,  # a fixed place spares a measurement of every label
-            "legend.frameon": False,
-            "text.parse_math": False,  # a name with dollar signs is text
-        }
-    )
+    return matplotlib.rc_context(SETTINGS)
 
 
 def data_uri(figure: Figure) -> str:
@@ -52,10 +53,15 @@ def with_units(label: str, units: str) -> str:
 
 
 def axis_of(grid: Grid, dim: str) -> tuple[np.ndarray, str]:
-    """Where a dimension's cells lie, and its label: its coordinate if that is in order."""
-    coordinate = grid.coords.get(dim)
-    if coordinate and coordinate.dims == (dim,) and coordinate.values.dtype.kind in "iuf":
-        steps = np.diff(values := coordinate.values.astype(float))
+    """Where a dimension's cells lie, and its label: its coordinate if that is in order.
+
+    A simulator's grid has none, and gets the mean of its cells' centres.
+    """
+    key, name = (dim, dim) if dim in grid.coords else _CENTRES.get(dim, (dim, dim))
+    own = grid.coords.get(key)
+    if own and (own.dims == (dim,) or key != dim) and own.values.dtype.kind in "iuf":
+        others = tuple(axis for axis, other in enumerate(own.dims) if other != dim)
+        steps = np.diff(values := own.values.mean(axis=others, dtype=float))
         if (steps > 0).all() or (steps < 0).all():
-            return values, with_units(dim, str(coordinate.attrs.get("units", "")))
+            return values, with_units(name, str(own.attrs.get("units", "")))
     return np.arange(grid.sizes[dim], dtype=float), f"{dim} (index)"

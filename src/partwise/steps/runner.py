@@ -105,7 +105,8 @@ def _check_data(job: Job) -> None:
 
 def _loaded(value: Any) -> Any:
     if isinstance(value, Result):
-        return storage.load(Path(value.path))
+        path = Path(value.path)
+        return path if path.is_file() else storage.load(path)  # a file is the step's to read
     if isinstance(value, dict):
         return {key: _loaded(item) for key, item in value.items()}
     return tuple(map(_loaded, value)) if isinstance(value, tuple) else value

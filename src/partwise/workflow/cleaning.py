@@ -28,7 +28,13 @@ def unused(plans: Iterable[Graph]) -> list[Path]:
 
 def remove_leftovers() -> None:
     """Drafts and scratch files, and the checkpoints of trainings that have finished."""
-    folders = layout.RESULTS, f"{layout.MODELS}/*", layout.OUTDATED, layout.shared("*", "*", "")
+    folders: tuple[str, ...] = (
+        layout.RESULTS,
+        f"{layout.MODELS}/*",
+        layout.OUTDATED,
+        layout.shared("*", "*", ""),
+    )
+    folders += layout.PAPERS, f"{layout.PAPERS}/*"
     for folder in folders:
         for path in list(Path().glob(f"{folder.rstrip('/')}/.*{SCRATCH}")):
             discard(path)

@@ -55,6 +55,7 @@ def in_charge(workflow: Any, plan: Plan, run: str, cores: int | None) -> Iterato
             yield
         finally:
             publishing.forget_replaced(plan)
+            publishing.claim_models(plan)
             remove_leftovers()
 
 

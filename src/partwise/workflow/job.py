@@ -16,7 +16,7 @@ T = TypeVar("T")
 @stored
 @dataclass(frozen=True)
 class Result:
-    """Another job's result, as an argument. The step receives what is stored there."""
+    """Another job's result, as an argument. The step gets what is stored, or a file's path."""
 
     path: str
     key: str

@@ -29,7 +29,7 @@ def run_workflow(
     """Run the workflow in `directory`, and exit with Snakemake's status."""
     settings = read_config([config])  # Snakemake would read it first, and not say what is wrong
     profiled = profiles or os.environ.get("SNAKEMAKE_PROFILE") or Path("profiles/default").exists()
-    if not (options or profiled) and (news := _finished(settings, directory)):
+    if not (options or profiled) and (news := _finished(settings, config.resolve(), directory)):
         print(f"Nothing to be done (all requested files are present and up to date).\n{news}")
         return
 
@@ -76,11 +76,11 @@ def run_workflow(
                     Path(folder).rmdir()
 
 
-def _finished(config: Config, directory: Path) -> str | None:
+def _finished(config: Config, file: Path, directory: Path) -> str | None:
     """The summary, if every result is up to date and no run is under way or was killed."""
     if not (directory / layout.REPORT).exists():
         return None
     with contextlib.chdir(directory):
-        plan = Plan(config)
+        plan = Plan(config, file=file)
         unfinished = ownership.runs() or publishing.outdated_jobs(plan)
         return None if unfinished or publishing.dropped_models(plan) else summary(plan)

@@ -11,6 +11,9 @@ RESULTS = "results"
 REPORT = f"{RESULTS}/report.html"
 DATASETS = f"{RESULTS}/datasets"
 MODELS = f"{RESULTS}/models"
+PAPERS = f"{RESULTS}/papers"
+PAPERS_PAGE = f"{PAPERS}/index.html"
+CLAIMS = f"{PAPERS}/claims.csv"
 OUTDATED = f"{RESULTS}/outdated"
 LOGS = f"{RESULTS}/logs"
 LOCK = f"{RESULTS}/.runs/lock"
@@ -49,6 +52,16 @@ def losses(model: str = "{model}") -> str:
 
 def evaluation(model: str = "{model}") -> str:
     return f"{MODELS}/{model}/evaluation"
+
+
+def paper(form: str, item: str = "{paper}/{item}") -> str:
+    """A file of a figure or a table, such as that of the item `kl-dnn/figure02`."""
+    return f"{PAPERS}/{item}.{form}"
+
+
+def maker(model: str) -> str:
+    """The file that names the config which last had this model."""
+    return f"{MODELS}/{model}/.config"
 
 
 def outdated(model: str) -> str:

@@ -11,7 +11,7 @@ from importlib import metadata
 from partwise.workflow import layout
 from partwise.workflow.fingerprint import imports
 
-_CHANGE_NO_VALUE = {"annotated_types", "distributed", "partwise", "threadpoolctl", "tqdm"}
+_CHANGE_NO_VALUE = {"annotated_types", "distributed", "partwise", "psutil", "threadpoolctl", "tqdm"}
 _DISTRIBUTIONS = {"PIL": ["pillow"], "dask_ml": ["dask-ml", "scikit-learn"]}
 _SIMULATORS = {"co2": ["opm-simulators"]}  # run as programs, and so never imported
 

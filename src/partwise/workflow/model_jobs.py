@@ -40,7 +40,7 @@ class ModelJobs:
         name, data, deeponet = self.name, self.data, self.model.kind == "deeponet"
         encoders, parts = self._deeponet() if deeponet else self._kl_dnn()
         arguments = {
-            "index": self._view(),
+            "index": self.view(),
             "outputs": self.dataset.outputs,
             "encoders": encoders,
             "parts": parts,
@@ -56,7 +56,7 @@ class ModelJobs:
         return self.graph.add(
             "evaluate",
             f"Evaluating {name}",
-            {"index": self._view(), "surrogate": surrogate, "latents": latents},
+            {"index": self.view(), "surrogate": surrogate, "latents": latents},
             data,
             reads=True,
             siblings=len(self.config.models) * is_large(data),
@@ -108,7 +108,7 @@ class ModelJobs:
         arguments["groups"] = (*arguments.get("groups", ()), *self.model.groups)
         return index
 
-    def _view(self, output: str | None = None) -> Result:
+    def view(self, output: str | None = None) -> Result:
         """The index, under the key of an index that holds only what a job reads of it.
 
         So the first pass over an `output` outlives an edit of the other variables. Weights can be
@@ -132,7 +132,7 @@ class ModelJobs:
             "input_kle",
             f"Decomposing the inputs of {self.data.name}",
             1,
-            settings=self._by_group(lambda settings: InputSettings.of(settings.input_basis)),
+            settings=self.by_group(lambda settings: InputSettings.of(settings.input_basis)),
             seed=self.config.seed,
         )
 
@@ -150,26 +150,26 @@ class ModelJobs:
 
     def _kl_dnn_output(self, output: str, inputs: Result) -> dict[str, Any]:
         seed, scattered = self.config.seed, partial(self._scattered, output)
-        first = self._by_group(lambda settings: Decomposition.of(settings.output_basis[output]))
+        first = self.by_group(lambda settings: Decomposition.of(settings.output_basis[output]))
         kle = self._add(
             "temporal_kle",
             f"Expanding {output} in time",
             name=output,
             blocks=scattered("step_svd", f"Decomposing {output}", settings=first, seed=seed),
-            bases=self._by_group(lambda settings: settings.output_basis[output]),
+            bases=self.by_group(lambda settings: settings.output_basis[output]),
         )
         latent = self._add(
             "assemble_latent",
             f"Fixing the ranks for {output}",
             inputs=inputs,
             output=kle,
-            bases=self._by_group(attrgetter("input_basis")),
+            bases=self.by_group(attrgetter("input_basis")),
         )
         latent_map = self._add(
             "train",
             f"Training {output} for {self.name}",
             latent=latent,
-            settings=self._by_group(attrgetter("training")),
+            settings=self.by_group(attrgetter("training")),
             repeats=self.model.repeats,
             seed=seed,
         )
@@ -182,7 +182,7 @@ class ModelJobs:
             f"Encoding the inputs of {self.data.name}",
             self.passes,
             inputs=self._input_kle() if self.model.needs_input_kle else None,
-            settings=self._by_group(
+            settings=self.by_group(
                 attrgetter("input_basis", "network.branch", "network.normalize")
             ),
         )
@@ -192,11 +192,11 @@ class ModelJobs:
         parts = {}
         for output in self.outputs:
             arguments = {
-                "index": self._view(),
+                "index": self.view(),
                 "name": output,
                 "encoders": encoders,
                 "blocks": self._scattered(output, "moments", f"Averaging {output}"),
-                "requests": self._by_group(partial(Request.of, self.model)),
+                "requests": self.by_group(partial(Request.of, self.model)),
                 "repeats": self.model.repeats,
                 "seed": self.config.seed,
             }
@@ -217,7 +217,7 @@ class ModelJobs:
         """A job that models may share. One with `siblings` reads the data; one with a `name`, only
         that output.
         """
-        data, arguments = self.data, {"index": self._view(arguments.get("name")), **arguments}
+        data, arguments = self.data, {"index": self.view(arguments.get("name")), **arguments}
         return self.graph.add(
             rule, message, arguments, data, reads=siblings > 0, siblings=siblings * is_large(data)
         )
@@ -236,7 +236,7 @@ class ModelJobs:
             for block in (Block(n, self.data.blocks) for n in range(self.data.blocks))
         ]
 
-    def _by_group(self, pick: Callable[[Settings], T]) -> ByGroup[T]:
+    def by_group(self, pick: Callable[[Settings], T]) -> ByGroup[T]:
         usual = pick(self.model)
         found = {label: pick(settings) for label, settings in self.model.groups.items()}
         return ByGroup(usual, {label: own for label, own in found.items() if own != usual})

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+import os
 from dataclasses import replace
+from pathlib import Path
 
 from partwise.config.data_schema import Dataset
 from partwise.config.schema import Config
@@ -16,23 +18,28 @@ from partwise.workflow.fingerprint import files_fingerprint
 from partwise.workflow.graph import Graph
 from partwise.workflow.job import Data
 from partwise.workflow.model_jobs import ModelJobs
+from partwise.workflow.paper_jobs import PaperJobs
 
 _BLOCK_BYTES = 16e9  # a shorter job would spend a tenth of its time starting
 _MOST_BLOCKS = 64
 
 
 class Plan(Graph):
-    def __init__(self, config: Config, conda: bool = False) -> None:
+    def __init__(self, config: Config, conda: bool = False, file: Path | None = None) -> None:
         super().__init__(conda)
         self.config = config
+        self.source = os.path.relpath(file.resolve()) if file else ""
+        """The config's file, by a path that stays the same when the folder is copied."""
         used = dict.fromkeys(model.dataset for model in config.models.values())
         self.data = {name: self._data(name, config.datasets[name]) for name in used}
-        evaluations = {
-            name: ModelJobs(self, config, name, self.data[model.dataset]).evaluation()
+        models = {
+            name: ModelJobs(self, config, name, self.data[model.dataset])
             for name, model in sorted(config.models.items())
         }
+        evaluations = {name: jobs.evaluation() for name, jobs in models.items()}
         arguments = {"models": evaluations, "sweeps": sweeps_of(config.models)}
         self.add("report", "Drawing the report", arguments, output=layout.REPORT)
+        PaperJobs(self, config, models).page()
 
     def _data(self, name: str, dataset: Dataset) -> Data:
         found = files_read(dataset)

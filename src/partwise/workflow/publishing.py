@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -13,9 +14,17 @@ from partwise.workflow.plan import Plan
 
 
 def dropped_models(plan: Plan) -> list[str]:
-    """Those that a run published, and that this config does not have."""
-    stamps = Path().glob(layout.stamp(layout.surrogate("*")))
-    return sorted({stamp.parent.name for stamp in stamps} - plan.config.models.keys())
+    """Those that this config had, and no longer has. Other configs may share the folder."""
+    makers = Path().glob(layout.maker("*"))
+    own = {file.parent.name for file in makers if file.read_bytes() == os.fsencode(plan.source)}
+    return sorted(own - plan.config.models.keys())
+
+
+def claim_models(plan: Plan) -> None:
+    for model in plan.config.models:
+        if Path(layout.surrogate(model)).exists():
+            with suppress(OSError):  # the disk may be full
+                Path(layout.maker(model)).write_bytes(os.fsencode(plan.source))
 
 
 def outdated_jobs(plan: Plan) -> list[Job]:
@@ -45,7 +54,7 @@ def set_aside(model: str) -> None:
             with suppress(FileNotFoundError):
                 file.rename(target / file.name)
     left = (layout.metrics(model), layout.losses(model), evaluation, layout.stamp(evaluation))
-    for file in map(Path, (*left, layout.stamp(surrogate))):  # last, as it marks the folder as ours
+    for file in map(Path, (*left, layout.stamp(surrogate), layout.maker(model))):
         discard(file)
     with suppress(OSError):  # it may hold a user's own files
         folder.rmdir()

@@ -18,7 +18,7 @@ _SMALL_BYTES = 1e9  # up to here a pass gains nothing from threads, and the join
 _SLOWEST_READ = 20e6 * 60  # bytes in a minute, of compressed files on a busy file system
 _START_MINUTES, _MOST_MINUTES = 10, 720
 _SIMULATION_MINUTES, _STEPS_IN_A_MINUTE = 5, {"train": 10_000, "train_deeponet": 300}
-_LIKELY_RUNS = 1000
+_LIKELY_RUNS, _TIMING_MINUTES = 1000, 30
 
 # Megabytes for the libraries and two Snakemake processes, and the most that grows with the data.
 _MEMORY = {
@@ -37,6 +37,11 @@ _MEMORY = {
     "export": (600, 500),
     "evaluate": (1000, 2000),
     "report": (1000, 0),
+    "kle_costs": (1200, 4000),
+    "step_times": (16000, 0),  # a trunk for each sample holds every point of a whole batch
+    "paper_figure": (1000, 0),
+    "paper_table": (1000, 0),
+    "paper_page": (600, 0),
 }
 _HOLD_SCORES = {"step_svd", "temporal_kle"}
 _SCORES_MEGABYTES = 0.2  # of one run: 64 modes in each of 100 steps, their duals, and a copy
@@ -64,6 +69,8 @@ def needs_of(step: str, arguments: Mapping[str, Any], data: Data | None, sibling
         steps = arguments["repeats"] * max(_steps(own, runs) for own in trainings)
         minutes += steps / _STEPS_IN_A_MINUTE[step]
         device = min((own.device for own in trainings), key=["cuda", "auto", "cpu"].index)
+    elif step == "step_times":
+        minutes, device = _TIMING_MINUTES, arguments["requests"][0].training.device
     minutes = min(_START_MINUTES + math.ceil(minutes), _MOST_MINUTES)
     return Needs(100 * math.ceil(megabytes / 100), minutes, siblings, device)
 

@@ -45,7 +45,7 @@ class Wiring:
         workflow, settings = self.workflow, self.workflow.config_settings
         # Snakemake would merge a user's config into the default one, so it is not asked to.
         files = [Path(file) for file in settings.configfiles] or [layout.DEFAULT_CONFIG]
-        self.plan = Plan(read_config(files, settings.config), self.conda)
+        self.plan = Plan(read_config(files, settings.config), self.conda, files[0])
         self.jobs, self.run, self.cores = (
             self.plan.jobs,
             new_run(),
@@ -102,7 +102,8 @@ class Wiring:
 
     def targets(self, wildcards: Any) -> list[str]:
         models = self.plan.config.models
-        return [layout.REPORT, *map(layout.surrogate, models), *map(layout.metrics, models)]
+        pages = [page for page in (layout.REPORT, layout.PAPERS_PAGE) if page in self.jobs]
+        return [*pages, *map(layout.surrogate, models), *map(layout.metrics, models)]
 
     @property
     def step(self) -> str:
@@ -165,7 +166,9 @@ class Wiring:
     def _job(self, output: str, wildcards: Any) -> Job:
         path = output.format_map(dict(wildcards.items()))
         if path not in self.jobs:
-            models = [Path(job.output).parent.name for job in self.jobs.values() if job.extras]
+            models = [
+                Path(job.output).parent.name for job in self.jobs.values() if job.rule == "export"
+            ]
             raise SystemExit(
                 f"Error: This config does not make {path}.\nIts models are {', '.join(models)}."
             )

@@ -1,0 +1,1 @@
+"""Both papers' figures, tables and claims, from the stored results of ordinary models."""

@@ -1,0 +1,1 @@
+"""The results of Karumuri, Graham-Brady and Goswami (arXiv 2409.13280)."""
