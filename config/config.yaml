@@ -1,5 +1,5 @@
 # A first run that needs no data: a diffusion-reaction equation with a random source.
-# `partwise init DATA.nc` writes a config for your own runs.
+# `partwise init DATA` writes a config for your own runs.
 seed: 0
 datasets:
   diffusion-reaction:

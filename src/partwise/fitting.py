@@ -53,12 +53,13 @@ def fit(
 ) -> Surrogate:
     """Train a surrogate of `outputs` as a function of `inputs`.
 
-    `dataset` may be lazy and larger than memory. `inputs` and `outputs` are names, or mappings from
-    names to their settings in the config. Any other key of a data set or a model in the config is
-    a keyword here, such as `group_by="barrier"` or `input_basis={"modes": 18}`.
+    `dataset` may be lazy and larger than memory, or else files or patterns as in the config.
+    `inputs` and `outputs` are names, or mappings from names to their settings in the config. Any
+    other key of a data set or a model there is a keyword here, such as
+    `group_by="barrier"` or `input_basis={"modes": 18}`.
 
-    `sample_dim` and `time_dim` are guessed from the dimensions' names. All runs train the model
-    unless `test` is given; the surrogate's `metrics` then hold its errors.
+    An xarray data set's `sample_dim` and `time_dim` are guessed from their names. All runs train
+    the model unless `test` is given; the surrogate's `metrics` then hold its errors.
     """
     if "sweep" in settings:
         raise PartwiseError("fit trains one model, so it takes no sweep.\nCall it in a loop.")

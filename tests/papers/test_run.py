@@ -116,3 +116,10 @@ def test_figures_tables_and_claims_hold_the_models_own_numbers(tmp_path):
     assert claims.value["Truncation dominates the error of saturation"] == pytest.approx(
         share, **close
     )
+
+    config = smallest()
+    del config["papers"]["kl_dnn"]
+    (tmp_path / "c.yaml").write_text(json.dumps(config))
+    assert command(tmp_path, "run", "c.yaml", "results/papers/index.html").returncode == 0
+    assert not list((papers / "kl-dnn").iterdir())
+    assert "KL-DNN" not in set(table("claims").study)

@@ -29,6 +29,8 @@ from partwise.surrogate.trunk import TrunkBasis
 if TYPE_CHECKING:
     import xarray as xr
 
+    from partwise.data.lazy import Paths
+
 _METRICS = "metrics.json"  # the workflow adds it, since it evaluates a surrogate after saving it
 
 
@@ -123,9 +125,12 @@ class Surrogate:
         grids = {name: variable.grid for name, variable in fields.items()}
         return cls(dataset, grids, groups, {}, training, provenance)
 
-    def predict(self, inputs: xr.Dataset, at: Mapping[str, Any] | None = None) -> xr.Dataset:
+    def predict(
+        self, inputs: xr.Dataset | Paths, at: Mapping[str, Any] | None = None
+    ) -> xr.Dataset:
         """The outputs for each run of `inputs`, which needs the input variables, untransformed.
 
+        `inputs` may also be files or patterns, as in the config.
         A DeepONet also predicts `at` other coordinates, given as to `xarray.Dataset.interp`.
         A prediction of more than 128 MB is lazy: it is computed a block at a time as it is used.
         """

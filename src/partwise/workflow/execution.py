@@ -44,6 +44,8 @@ def in_charge(workflow: Any, plan: Plan, run: str, cores: int | None) -> Iterato
         for model in publishing.dropped_models(plan):
             publishing.set_aside(model)
             logger.warning(f"{model} is not in the config. It is now in {layout.OUTDATED}.")
+        for file in publishing.dropped_papers(plan):
+            discard(file)
         publishing.withdraw(publishing.outdated_jobs(plan))
 
         write_orders(run, plan.jobs, cores=cores, scheduler=plan.config.dask_scheduler)
@@ -55,7 +57,7 @@ def in_charge(workflow: Any, plan: Plan, run: str, cores: int | None) -> Iterato
             yield
         finally:
             publishing.forget_replaced(plan)
-            publishing.claim_models(plan)
+            publishing.claim(plan)
             remove_leftovers()
 
 

@@ -83,4 +83,5 @@ def _finished(config: Config, file: Path, directory: Path) -> str | None:
     with contextlib.chdir(directory):
         plan = Plan(config, file=file)
         unfinished = ownership.runs() or publishing.outdated_jobs(plan)
-        return None if unfinished or publishing.dropped_models(plan) else summary(plan)
+        dropped = publishing.dropped_models(plan) or publishing.dropped_papers(plan)
+        return None if unfinished or dropped else summary(plan)

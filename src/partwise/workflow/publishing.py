@@ -15,16 +15,38 @@ from partwise.workflow.plan import Plan
 
 def dropped_models(plan: Plan) -> list[str]:
     """Those that this config had, and no longer has. Other configs may share the folder."""
-    makers = Path().glob(layout.maker("*"))
-    own = {file.parent.name for file in makers if file.read_bytes() == os.fsencode(plan.source)}
+    own = {file.parent.name for file in Path().glob(layout.maker("*")) if _names(file, plan)}
     return sorted(own - plan.config.models.keys())
 
 
-def claim_models(plan: Plan) -> None:
-    for model in plan.config.models:
-        if Path(layout.surrogate(model)).exists():
-            with suppress(OSError):  # the disk may be full
-                Path(layout.maker(model)).write_bytes(os.fsencode(plan.source))
+def dropped_papers(plan: Plan) -> list[Path]:
+    """The same for the files of figures and tables, each stamp last."""
+    if not _names(Path(layout.PAPERS_MAKER), plan):
+        return []
+    dropped = []
+    for stamp in Path(layout.PAPERS).glob("**/.*.key"):
+        if str(item := stamp.with_name(stamp.stem[1:])) not in plan.jobs:
+            own = [Path(layout.CLAIMS)] if str(item) == layout.PAPERS_PAGE else []
+            dropped += [
+                *own,
+                *(item.with_suffix(end) for end in (item.suffix, ".pdf", ".csv")),
+                stamp,
+            ]
+    return dropped
+
+
+def claim(plan: Plan) -> None:
+    """Note this config as the maker of what it has published."""
+    makers = [
+        layout.maker(name) for name in plan.config.models if plan.is_current(layout.surrogate(name))
+    ]
+    for maker in makers + [layout.PAPERS_MAKER] * (layout.PAPERS_PAGE in plan.jobs):
+        with suppress(OSError):  # nothing is there yet, or the disk is full
+            Path(maker).write_bytes(os.fsencode(plan.source))
+
+
+def _names(maker: Path, plan: Plan) -> bool:
+    return maker.is_file() and maker.read_bytes() == os.fsencode(plan.source)
 
 
 def outdated_jobs(plan: Plan) -> list[Job]:
