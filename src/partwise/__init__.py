@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 from partwise.errors import PartwiseError
 
 if TYPE_CHECKING:
-    from partwise.data.runs import open_runs
     from partwise.fitting import fit
+    from partwise.runs import open_runs
     from partwise.surrogate.model import Surrogate, load
 
 __all__ = ["PartwiseError", "Surrogate", "fit", "load", "open_runs"]
@@ -15,7 +15,7 @@ __all__ = ["PartwiseError", "Surrogate", "fit", "load", "open_runs"]
 # Imported on first use, so that the command line and each job load only what they need.
 _HOMES = {
     "fit": "fitting",
-    "open_runs": "data.runs",
+    "open_runs": "runs",
     "load": "surrogate.model",
     "Surrogate": "surrogate.model",
 }

@@ -16,7 +16,11 @@ from partwise.config.resolved import resolved
 from partwise.config.schema import Model
 from partwise.config.section import key_of
 from partwise.data import guessing
+from partwise.data.decoders import close_files
 from partwise.data.ensemble import Index
+from partwise.data.files import find_files
+from partwise.data.formats.naming import Naming
+from partwise.data.formats.opening import first_sources
 from partwise.data.indexing import index_dataset, index_files
 from partwise.data.lazy import Paths, as_patterns, is_paths
 from partwise.data.sources import Source
@@ -58,7 +62,7 @@ def fit(
     other key of a data set or a model there is a keyword here, such as
     `group_by="barrier"` or `input_basis={"modes": 18}`.
 
-    An xarray data set's `sample_dim` and `time_dim` are guessed from their names. All runs train
+    Where axes have names, `sample_dim` and `time_dim` are guessed from those. All runs train
     the model unless `test` is given; the surrogate's `metrics` then hold its errors.
     """
     if "sweep" in settings:
@@ -76,10 +80,21 @@ def fit(
     if "test" not in given and not described.has_own_test_runs:
         described = replace(described, test=0)
     if source:
-        described = _with_guessed_dims(described, source, guess_time="time_dim" not in given)
+        if described.test_files:
+            raise PartwiseError(
+                "fit: test_files needs the training runs' files.\nGive their paths."
+            )
+        described = _with_guessed_dims(described, source, "time_dim" not in given, all_runs=True)
         tested = [source] if described.has_own_test_runs else None
         index = index_dataset([source], described, seed, model.train_runs, model.weights, tested)
     else:
+        files = find_files(described.files)
+        for first in first_sources(files, Naming.of(described)):
+            if all(first.key(own.from_ or name) for name, own in described.outputs.items()):
+                runs = all(file.alone for file in files if file.series == first.series)
+                if not (first.aliases or first.caseless):  # its axes have their own names
+                    described = _with_guessed_dims(described, first, "time_dim" not in given, runs)
+                break
         index = index_files(described, seed, model.train_runs, model.weights)
     index.check_groups(model.groups)
 
@@ -100,18 +115,18 @@ def fit(
         versions |= libraries.installed(step)
     provenance = Provenance(resolved(config, "fit"), versions)
     surrogate = Surrogate.of(index, groups, training_runs(index), provenance)
-    if not described.test:
-        return surrogate
-    return replace(surrogate, metrics=evaluate(index, surrogate, latents).metrics)
+    if described.test:
+        surrogate = replace(surrogate, metrics=evaluate(index, surrogate, latents).metrics)
+    close_files()
+    return surrogate
 
 
-def _with_guessed_dims(dataset: Dataset, source: Source, guess_time: bool) -> Dataset:
-    if dataset.test_files:
-        raise PartwiseError(
-            "fit: test_files needs the training runs' files too.\nGive their paths."
-        )
+def _with_guessed_dims(
+    dataset: Dataset, source: Source, guess_time: bool, all_runs: bool
+) -> Dataset:
     variables = [source.variable(own.from_ or name) for name, own in dataset.outputs.items()]
-    dataset = replace(dataset, sample_dim=dataset.sample_dim or guessing.sample_dim(variables))
+    if all_runs and not dataset.sample_dim:
+        dataset = replace(dataset, sample_dim=guessing.sample_dim(variables))
     time_dim = guessing.time_dim(variables, dataset.sample_dims[-1])
     return replace(dataset, time_dim=time_dim) if guess_time else dataset
 

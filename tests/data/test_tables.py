@@ -63,6 +63,12 @@ SAVED = {
         f"{n - 1 if n else ''},{own}" for n, own in enumerate(LINES)
     ),
     "R's row names": CLEAN.removeprefix("REAL,"),
+    "a row of units": CLEAN.replace("\n", "\n-,sm3/day,-\n", 1),
+    "labels under other words": CLEAN.replace("REAL", "Sim #"),
+    "labels with a prefix": CLEAN.replace("REAL", "what").replace("\n", "\nrun-", 6),
+    "a column named like labels": "\n".join(
+        f"{line},{'a' if n else 'ENSEMBLE'}" for n, line in enumerate(LINES)
+    ),
     "labels with zeros": CLEAN.replace("\n2,", "\n002,"),
     "labels as floats": CLEAN.replace("\n2,", "\n2.0,"),
     "Fortran's exponent": CLEAN.replace("2e-07", "0.2D-06"),
@@ -100,13 +106,14 @@ def test_any_numbers_come_back(values, german):
         (CLEAN.replace("16.25", "16,25"), "line 3 has 4 cells, and there are 3 names"),
         (SEMICOLONS.replace("16.25", "16,25"), "line 3: rate is '16,25'.*for decimals"),
         ("run;rate;kind\n" + "".join(f"{n};{n},500;a\n" for n in LABELS), "decimals or thousands"),
+        ("rate,kind,\n" + "0.1,0.2,7\n" * 6, "line 2 has 3 cells"),
         (CLEAN.replace("kind", "rate"), "two columns named rate"),
         (
             CLEAN.replace("\n10,", "\n11,"),
             r"t.csv: no run 10.*\n.*no run 11.*\n.*exclude: \[10, 11\]",
         ),
-        (CLEAN + LINES[1], "no run 2, which t.csv has"),
-        (CLEAN.replace("\n", "\nr", 6), "labels its runs r2, r10"),
+        (CLEAN + LINES[1], "several rows for run 2"),
+        (CLEAN.replace("\n", "\n9", 6), "labels its runs 92, 910"),
         ("\n".join(LINES[1:]), "needs a row of names|has no variable rate"),
         (LINES[0], "needs a row of names"),
         ("", "needs a row of names"),

@@ -23,11 +23,11 @@ def untrained(monkeypatch):
         data["u"][:, 2, :2] = 7.0  # and in some cells all runs agree
         data["u"] *= 1 + 3 * data.time / 90
 
-        def optimise(initial, loss, *_, after_round, **__):
+        def optimise(initial, loss, *_, before_round, **__):
             parameters = [torch.tensor(array, dtype=torch.float32) for array in initial]
             seen["losses"] = measure(
                 lambda batch: loss(parameters, torch.tensor(batch)).numpy(),
-                lambda: after_round(parameters),
+                before_round,
             )
             return initial, History(np.ones(1), np.ones(1), {"training": np.ones((1, 1))})
 

@@ -3,7 +3,8 @@ import pytest
 from ensembles import LINEAR, ensemble, rmse
 
 import partwise
-from partwise.data.indexing import gather
+from partwise.data.gathering import gather
+from partwise.data.sources import Source
 from partwise.evaluation.errors import measure_errors
 from partwise.surrogate.new_runs import new_runs
 
@@ -43,7 +44,7 @@ def test_errors_over_time_are_those_of_each_step(any_size):
     surrogate = partwise.fit(data, "k", "u", training=LINEAR)
     parts, runs = surrogate.groups[""], np.arange(3)
     coefficients = parts.coefficients(new_runs(surrogate, data), runs)["u"]
-    field = gather(data, surrogate.dataset).outputs["u"]
+    field = gather([Source.held(data, "")], surrogate.dataset).outputs["u"]
     found = measure_errors(field, runs, parts.outputs["u"], coefficients, coefficients)
     error = abs(surrogate.predict(data).u - data.u)[:3]
     np.testing.assert_allclose(found.largest, error.max(["y", "x"]), rtol=1e-4)

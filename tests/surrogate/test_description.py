@@ -75,5 +75,5 @@ def test_a_resolved_config_reads_back_the_same(file):
     config = read_config([file])
     for name, model in config.models.items():
         again = parse_config(resolved(config, name), "")
-        assert again.models == {name: model}
+        assert vars(again.models[name]).items() <= vars(model).items()  # a sweep's have more
         assert again.datasets == {model.dataset: config.datasets[model.dataset]}

@@ -33,6 +33,16 @@ def completed_dataset(name: str, raw: dict[str, Any]) -> dict[str, Any]:
         raise PartwiseError(
             f"datasets.{name} has test, and also test_files or test_from.\nKeep one of them."
         )
+    own = [key for key, variable in variables.items() if variable.get("test_from")]
+    if (
+        own
+        and not raw.get("test_files")
+        and (lacking := [key for key in variables if key not in own])
+    ):
+        raise PartwiseError(
+            f"datasets.{name}: {own[0]} has test_from, and {lacking[0]} has none.\n"
+            "Give it to every variable, or name test_files."
+        )
     if both := variables.keys() & {dim for v in variables.values() for dim in v.get("dims", ())}:
         raise PartwiseError(
             f"datasets.{name}: {min(both)} names both a variable and an axis.\n"

@@ -79,7 +79,7 @@ class MappedArray(Array):
         # The mapping ends with the view, and its pages leave resident memory with it.
         mapped = np.memmap(self.path, self.dtype, "r", self.offset, self.shape)
         values = np.asarray(mapped)[key]
-        if values.ndim and values[0].nbytes >= _LONG_READ_BYTES:
+        if values.ndim and len(values) and values[0].nbytes >= _LONG_READ_BYTES:
             # Linux then fetches 2 MB at a time, for half the work. Others do not know the hint.
             with contextlib.suppress(AttributeError, OSError):
                 mapped.base.madvise(mmap.MADV_HUGEPAGE)  # type: ignore[union-attr]

@@ -80,7 +80,7 @@ def find_faults(
 
 
 def find_zero_runs(field: Field, runs: np.ndarray, last: StepReader | None = None) -> list[Fault]:
-    """The few runs that are 0 everywhere, or from some step on, as a failed simulation leaves them.
+    """The runs that are 0 everywhere, or from some step on, as a failed simulation leaves them.
 
     `last` reads the runs' last step, if that is at hand. Most runs are cleared by its first tile.
     """
@@ -104,16 +104,18 @@ def find_zero_runs(field: Field, runs: np.ndarray, last: StepReader | None = Non
         return among[valued[among]]
 
     suspects = zero(np.arange(len(runs)), grid.steps - 1, None if field.recipe.minus else last)
-    if 2 * len(suspects) > len(runs):  # such as a well that is shut in at the end
-        return []
+    # Most runs may well end in zeros, and so may any rate.
+    tails = 2 * len(suspects) <= len(runs) and cells >= _FEWEST_INPUT_VALUES
     sound: dict[int, int] = {}
     for step in reversed(range(grid.steps)):
         suspects = suspects if step == grid.steps - 1 else zero(suspects, step)
         sound |= dict.fromkeys(suspects.tolist(), step)
+    if len(suspects) == len(runs):  # the variable is constant, and no run stands out
+        return []
     return [
         Fault(field, int(runs[place]), "zero", steps)
         for place, steps in sorted(sound.items())
-        if not steps or cells >= _FEWEST_INPUT_VALUES  # a rate may well fall to zero
+        if not steps or tails
     ]
 
 

@@ -14,7 +14,8 @@ import xarray as xr
 from partwise.config.data_schema import MOST_STEPS, Dataset, Output, Selection, Variable
 from partwise.data.arrays import Array, MappedArray
 from partwise.data.field import Field, Piece
-from partwise.data.grid import Grid
+from partwise.data.grid import Coordinate, Grid
+from partwise.data.report_times import with_report_times
 from partwise.data.sources import Source, plain_attrs, plain_coordinate
 from partwise.data.tiles import tile_shape
 from partwise.data.times import InterpolatedArray, positions_of
@@ -39,8 +40,12 @@ class Collector:
     def add(self, source: Source, test: bool, outer: Mapping[str, int]) -> int:
         """The new piece's number. `outer` has its place along all but the last sample dimension."""
         piece, grid = self._piece(source, self.name_in_files(test), outer)
-        alike = (found for kind, found in self.kinds[:_COMPARED_GRIDS] if not kind.difference(grid))
-        if (members := next(alike, None)) is None:
+        for number, (kind, members) in enumerate(self.kinds[:_COMPARED_GRIDS]):
+            if not kind.difference(grid):  # it takes on what it lacked, for the next to meet
+                known = {"coords": grid.coords | kind.coords, "attrs": grid.attrs | kind.attrs}
+                self.kinds[number] = replace(kind, **known), members  # type: ignore[arg-type]
+                break
+        else:
             self.kinds.append((grid, members := []))
         members.append(len(self.pieces))
         self.pieces.append(piece)
@@ -76,9 +81,11 @@ class Collector:
     def _piece(self, source: Source, stored: str, outer: Mapping[str, int]) -> tuple[Piece, Grid]:
         name, recipe, sample_dim = self.name, self.recipe, self.sample_dim
         variable = source.variable(stored)
+        _check_dims(source, name, recipe, variable, sample_dim)
         variable = variable.isel(outer, drop=True, missing_dims="ignore") if outer else variable
         values, time_dim = source.array(stored).at(outer), self._time_dim(source, variable)
-        _check_dims(source, name, recipe, variable, sample_dim)
+        if time_dim:
+            variable = with_report_times(source, name, variable, time_dim, self.dataset)
         part = recipe.subtrahend
         minus = _subtrahend(source, stored, variable, part, outer) if part else None
         if time_dim and self.dataset.times is not None:
@@ -110,8 +117,8 @@ class Collector:
                 str(key): plain_coordinate(own)
                 for key, own in selected.coords.variables.items()
                 if sample_dim not in (key, *own.dims) and (own.dims or key in select)
-                if key not in self.dataset.coords
-            },
+            }
+            | (_counted_back(recipe, variable, select) if isinstance(recipe, Output) else {}),
             attrs=_attributes(variable, recipe),
             dtype=np.result_type(np.float32, *(a.dtype for a in (values, minus) if a)).name,
         )
@@ -131,10 +138,15 @@ class Collector:
         self, source: Source, dim: str, variable: xr.DataArray, values: Array, minus: Array | None
     ) -> tuple[xr.DataArray, Array, Array | None]:
         wanted = np.array(self.dataset.time_values)
+        if dim not in variable.coords:
+            raise PartwiseError(
+                f"{source.name}: {self.name} has no coordinate along {dim} to interpolate in.\n"
+                f"Give one with coords.{dim}, or remove times."
+            )
         reported = plain_coordinate(variable[dim].variable)
         positions = positions_of(f"{source.name}: {self.name}", reported.values, wanted)
         if minus and dim in minus.dims and dim not in dict(minus.fixed):
-            minus = InterpolatedArray.of(minus, dim, positions)
+            minus = InterpolatedArray.of(minus, dim, positions, self.recipe.missing)
         sizes = {**variable.sizes, dim: len(wanted)}
         coords = {key: own for key, own in variable.coords.variables.items() if dim not in own.dims}
         header = xr.DataArray(
@@ -143,7 +155,7 @@ class Collector:
             tuple(sizes),
             attrs=variable.attrs,
         )
-        return header, InterpolatedArray.of(values, dim, positions), minus
+        return header, InterpolatedArray.of(values, dim, positions, self.recipe.missing), minus
 
 
 def _in_stretches(piece: Piece, grid: Grid, sample_dim: str) -> Piece:
@@ -160,11 +172,27 @@ def _in_stretches(piece: Piece, grid: Grid, sample_dim: str) -> Piece:
 def _check_dims(
     source: Source, name: str, recipe: Variable, variable: xr.DataArray, sample_dim: str
 ) -> None:
+    if len(set(variable.dims)) < variable.ndim:
+        raise PartwiseError(
+            f"{source.name}: {name} has a dimension twice: ({listing(variable.dims)}).\n"
+            "Give each axis a name of its own."
+        )
     if recipe.dims is not None and set(variable.dims) - {*recipe.dims, sample_dim}:
         raise PartwiseError(
             f"{source.name}: {name} already has the dimensions ({listing(variable.dims)}).\n"
             "Remove its dims, which are for arrays whose axes have no names."
         )
+
+
+def _counted_back(
+    recipe: Variable, variable: xr.DataArray, select: Mapping[str, int | slice]
+) -> dict[str, Coordinate]:
+    """Positions from the end, as coordinates: a shorter run's last step is another one."""
+    return {
+        dim: Coordinate((), np.array(place), {})
+        for dim, place in select.items()
+        if isinstance(place, int) and dim not in variable.coords and "-" in str(recipe.select[dim])
+    }
 
 
 def _after_start(

@@ -36,6 +36,8 @@ def given_coordinates(
     for dim, given in dataset.coords.items():
         if dim not in sizes:
             raise PartwiseError(f"{file}: coords.{dim} is no dimension.\n{suggestion(dim, sizes)}")
+        if dataset.times is not None and any(field.grid.time_dim == dim for field in fields):
+            continue  # those were the times to interpolate between
         size = sizes[dim]
         if names := [name for name in given if isinstance(name, str)]:
             rows = [row for name in names for row in _rows(file, name, arrays[name], dim, size)]

@@ -82,6 +82,12 @@ def decoded(library: str, path: str, name: str, modified: int, key: tuple[int | 
         return _opened(library, path, name, modified)(key)
 
 
+def close_files() -> None:
+    """Let go of the files that were read, so that their owner can write them again."""
+    with _LOCK:
+        _opened.cache_clear()
+
+
 @lru_cache(OPEN_FILES)
 def _opened(library: str, path: str, name: str, modified: int) -> Take:
     return DECODERS[library][1](path, name)
@@ -114,8 +120,8 @@ def _mat(path: str, name: str) -> Take:
     from scipy.io import loadmat
 
     values = loadmat(path, variable_names=[name])[name].T
-    if values.dtype.kind not in "biuf":
-        raise PartwiseError(f"{path}: {name} does not hold real numbers.\nLeave it out.")
+    if not isinstance(values, np.ndarray) or values.dtype.kind not in "biuf":
+        raise PartwiseError(f"{path}: {name} is not a full array of real numbers.\nLeave it out.")
     return _unpacked(values.tofile, values.shape, values.dtype)
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from partwise.config.data_schema import Dataset
 from partwise.data.eclipse import names as cases
-from partwise.data.labels import natural
+from partwise.data.labels import natural, tags
 from partwise.errors import PartwiseError
 
 SAMPLE = "{sample}"
@@ -29,6 +29,7 @@ FORMATS = {
     ".mat": "mat",
 }
 _ZARR_MARKS = ("zarr.json", ".zgroup", ".zarray")
+_ERT_DEPTH = 3  # folders from a case up to its parameters.txt
 _WILD = r"(\{sample\}|\*+)"
 
 
@@ -51,15 +52,25 @@ class File:
 def find_files(patterns: Iterable[str]) -> list[File]:
     """The files that the patterns name, each once, in the order given."""
     found: dict[str, File] = {}
+    depths: dict[str, int] = {}
     for given in patterns:
-        pattern = str(Path(given).expanduser())
+        pattern = str(Path(os.path.expanduser(given)))  # noqa: PTH111  (pathlib fails on ~$a.csv)
         if not (files := _matches(pattern)):
             remedy = f"Give a file, or a pattern such as runs/{SAMPLE}/output.nc."
             if Path(pattern).is_dir():
                 raise PartwiseError(f"{given} is a folder.\n{remedy} `partwise init` finds one.")
             raise PartwiseError(f"{given}: no such file in {Path.cwd()}.\n{remedy}")
         files = sorted([*files, *_absent(pattern, files)], key=lambda file: natural(file.path))
-        found |= {file.path: file for file in (*files, *_parameters(pattern, files))}
+        found |= {file.path: file for file in files}
+        folder = _run_folder(pattern)
+        wild = SAMPLE in pattern or "*" in pattern
+        depth = pattern.count("/") - folder.count("/") if folder else 0 if wild else _ERT_DEPTH
+        depths |= {file.path: depth for file in files if file.format == "eclipse"}
+    found |= {file.path: file for file in _with_labels(list(found.values()))}
+    for case, depth in depths.items():
+        found |= {
+            file.path: file for file in _parameters(found[case], depth) if file.path not in found
+        }
 
     def likeness(file: File) -> str:
         return file.name if file.format == "npy" else re.sub(r"\d+", "", file.path)
@@ -106,8 +117,14 @@ def may_have_steps(dataset: Dataset) -> bool:
 def format_of(path: str) -> str | None:
     """The format of an existing file or store. A file of no known kind is taken for netCDF."""
     if os.path.isfile(path):  # noqa: PTH113
-        return FORMATS.get(_suffix(path), "eclipse" if cases.case_of(path) else "netcdf")
+        return FORMATS.get(_suffix(path), "eclipse" if _case_of(path) else "netcdf")
     return "zarr" if any(Path(path, mark).is_file() for mark in _ZARR_MARKS) else None
+
+
+def _case_of(path: str) -> str | None:
+    """A .DATA file without results beside it is no case, and may be anything."""
+    case = cases.case_of(path)
+    return None if _suffix(path) == ".data" and not cases.files_of(case or "") else case
 
 
 def _suffix(path: str) -> str:
@@ -121,9 +138,13 @@ def _matches(pattern: str) -> list[File]:
     for ending in ("", ".*"):
         wild, expression = _translated(pattern, literal)
         for path in glob.glob(wild + ending):  # noqa: PTH207
-            case = cases.case_of(path)
+            case = cases.case_of(path) if ending else _case_of(path)
             match = expression.fullmatch((case or "") if ending else path)
-            if match and (case or path) not in found and (form := format_of(path)):
+            if (
+                match
+                and (case or path) not in found
+                and (form := "eclipse" if case else format_of(path))
+            ):
                 label, name = match.groupdict().get("label"), _name(match) if form == "npy" else ""
                 series = f"{pattern} {'eclipse' if case else _suffix(path)} {name}"
                 found[case or path] = File(case or path, label, form, series, name)
@@ -158,32 +179,48 @@ def _name(match: re.Match[str]) -> str:
 
 def _run_folder(pattern: str) -> str:
     """The pattern of each run's own folder, or "" if the runs share one."""
-    before, sample, after = pattern.partition(SAMPLE)
-    return before + sample + after.partition("/")[0] if "/" in after else ""
+    before, wild, after = pattern.partition(SAMPLE if SAMPLE in pattern else "*")
+    return before + wild + after.partition("/")[0] if "/" in after else ""
 
 
 def _absent(pattern: str, found: list[File]) -> Iterator[File]:
     """Runs that have a folder like the others', but no file in it."""
     if not (folders := _run_folder(pattern)):
         return
-    labels = {file.label or "" for file in found}
-    shapes = {re.sub(r"\d+", "0", label) for label in labels}
-    wild, expression = _translated(folders)
-    for path in glob.glob(f"{wild}/"):  # noqa: PTH207
-        label = match["label"] if (match := expression.fullmatch(path[:-1])) else ""
-        if label not in labels and re.sub(r"\d+", "0", label) in shapes:
-            labels.add(label)
-            yield File(pattern.replace(SAMPLE, label), label, "absent", found[0].series)
+    depth, (wild, expression) = folders.count("/") + 1, _translated(folders)
+    taken = {"/".join(file.path.split("/")[:depth]) for file in found}
+    labels, shapes = {file.label for file in found}, {_shape(folder) for folder in taken}
+    named = len(shapes) > max(len(taken) // 2, 1)  # such as low, mid and high
+    for folder in (path[:-1] for path in glob.glob(f"{wild}/")):  # noqa: PTH207
+        like = _shape(folder) in shapes or (named and Path(folder).name != "results")
+        if like and folder not in taken and (match := expression.fullmatch(folder)):
+            label = match.groupdict().get("label")
+            if label is None or label not in labels:
+                labels.add(label)
+                rest = pattern.removeprefix(folders).replace(SAMPLE, label or "")
+                yield File(folder + rest, label, "absent", found[0].series)
 
 
-def _parameters(pattern: str, files: list[File]) -> Iterator[File]:
-    """ERT's file of each ECLIPSE case: beside it, or above it within the run's own folder."""
-    own = pattern.count("/") - _run_folder(pattern).count("/") if _run_folder(pattern) else 0
+def _shape(path: str) -> str:
+    return re.sub(r"\d+", "0", path)
+
+
+def _with_labels(files: list[File]) -> Iterator[File]:
+    """A simulator's files that no {sample} labels, labelled by what tells their paths apart."""
+    formats = {file.series: file.format for file in files if file.format != "absent"}
+    alike: dict[tuple[str, str], list[File]] = {}
     for file in files:
-        if file.format != "eclipse":
-            continue
-        folders = Path(file.path).parents
-        for folder in folders[:own] if SAMPLE in pattern else folders[: 3 * ("*" not in pattern)]:
-            if (path := folder / PARAMETERS).is_file():
-                yield File(str(path), file.label, "parameters", f"{pattern} {PARAMETERS}")
-                break
+        form = formats[file.series]
+        if file.label is None and form in ("eclipse", "grdecl", "parameters"):
+            name = "" if form == "eclipse" else _shape(Path(file.path).name)
+            alike.setdefault((form, name), []).append(file)
+    for own in (own for own in alike.values() if len(own) > 1):
+        for file, tag in zip(own, tags([file.path for file in own]), strict=True):
+            yield replace(file, label=tag, series=own[0].series)
+
+
+def _parameters(case: File, depth: int) -> Iterator[File]:
+    """ERT's file of an ECLIPSE case: beside it, or in one of the folders above."""
+    paths = (folder / PARAMETERS for folder in Path(case.path).parents[:depth])
+    if path := next(filter(Path.is_file, paths), None):
+        yield File(str(path), case.label, "parameters", f"{case.series} {PARAMETERS}")

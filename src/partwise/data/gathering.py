@@ -95,9 +95,16 @@ def _runs(
     for source in sources:
         own = list(read_headers(source, wanted, dataset, test))
         for name in (name for name in coordinate_arrays(dataset) if source.key(name)):
-            if name not in arrays:
-                arrays[name] = np.array(source.values(name))
-            own = [replace(header, optional=True) for header in own]
+            values = np.array(source.values(name))
+            if arrays.setdefault(name, values) is values:
+                own = [replace(header, optional=not header.found) for header in own]
+            elif not _same(values, arrays[name]) and name not in dataset.coords.get(
+                dataset.time_dim or "", ()
+            ):
+                fault = PartwiseError(
+                    f"{source.name} has another {name} than the first file.\nCorrect the data."
+                )
+                own = [replace(header, found=dict.fromkeys(header.found, fault)) for header in own]
         if not names.get(source.series):
             names[source.series] = source.names
         headers += own
@@ -111,7 +118,11 @@ def _runs(
         hint = suggestion(lacking[0], dict.fromkeys(name for own in names.values() for name in own))
         hint += " Name the test runs' variable with test_from." * test
         raise failure or PartwiseError(f"{files} has no variable {lacking[0]}.\n{hint}")
-    return join(headers, wanted, spare_rows=not dataset.outputs)
+    return join(headers, wanted, predicting=not dataset.outputs)
+
+
+def _same(first: np.ndarray, second: np.ndarray) -> bool:
+    return first.shape == second.shape and np.allclose(first, second, 1e-6, 0, equal_nan=True)
 
 
 def _not_excluded(runs: list[Run], dataset: Dataset) -> list[Run]:

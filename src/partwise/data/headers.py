@@ -30,6 +30,8 @@ class Header:
     """The runs' labels, if the source gives any. It has no dimension for a lone run."""
     counted: bool = False
     """Whether it has a dimension for runs."""
+    table: bool = False
+    guessed: bool = False
     found: dict[Wanted, int | list[str] | PartwiseError] = field(default_factory=dict)
     """Of each wanted variable that it holds: its piece, or each run's group, or its fault."""
     lacking: dict[Wanted, PartwiseError] = field(default_factory=dict)
@@ -51,6 +53,7 @@ def read_headers(
         outer = dict(zip(outer_dims, positions, strict=True))
         header = Header(source.name, source.series, source.optional, count, failure=source.failure)
         header.samples = _samples(source, sample_dim, count, outer)
+        header.table, header.guessed = source.table, source.guessed
         header.counted = sample_dim in sizes or bool(outer)
         for own in wanted:
             if source.key(name := own if isinstance(own, str) else own.name_in_files(test)) is None:

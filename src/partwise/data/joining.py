@@ -1,28 +1,22 @@
 """From headers to runs. Files with the same variables follow each other; others lie side by side.
 
-Files side by side are matched by their runs' labels or, where some have none, by their order.
+`matching` pairs the runs of files that lie side by side.
 """
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from partwise.data.files import PARAMETERS
 from partwise.data.headers import Header, Wanted, check_count
-from partwise.data.labels import natural, text
-from partwise.errors import PartwiseError, listing
+from partwise.data.labels import text
+from partwise.data.matching import Row, is_lone, matched, names_of
+from partwise.errors import PartwiseError
 
-
-class Row(NamedTuple):
-    header: Header
-    number: int
-
-    @property
-    def sample(self) -> Any:
-        return self.header.samples.values.flat[self.number] if self.header.samples else None
+logger = logging.getLogger("partwise")
 
 
 @dataclass
@@ -36,31 +30,48 @@ class Run:
     fault: PartwiseError | None = None
 
 
-def join(headers: Sequence[Header], wanted: Sequence[Wanted], spare_rows: bool) -> list[Run]:
-    """The runs. With `spare_rows`, a table may hold others than those of the fields' files."""
+def join(headers: Sequence[Header], wanted: Sequence[Wanted], predicting: bool) -> list[Run]:
+    """The runs. When `predicting`, a table may hold further ones, and a lone run serves all."""
     kinds = _kinds(headers, wanted)
-    leading = min(
-        kinds, key=lambda own: (kinds[own][0].header.optional and spare_rows, wanted.index(own[0]))
-    )
-    rows = kinds.pop(leading)
+
+    def rank(kind: tuple[Wanted, ...]) -> tuple[bool, bool, int]:
+        rows = kinds[kind]
+        return (
+            predicting and is_lone(rows),
+            predicting and rows[0].header.optional,
+            wanted.index(kind[0]),
+        )
+
+    main = kinds[min(kinds, key=lambda kind: rank(kind)[1:])]
+    rows = kinds.pop(leading := min(kinds, key=rank))
     check_count(rows[-1].header.file, len(rows))
     samples = [place if row.sample is None else row.sample for place, row in enumerate(rows)]
+    pairings = {}
+    for kind, others in kinds.items():
+        shared = is_lone(others) and (predicting or not others[0].header.counted)
+        pairings[kind] = found = [others[0]] * len(rows) if shared else matched(rows, others)
+        if rows[0].sample is None and all(row and row.sample is not None for row in found):
+            samples = [row.sample for row in found if row]
     runs = [Run(text(own), own, row.header) for own, row in zip(samples, rows, strict=True)]
     for run, row in zip(runs, rows, strict=True):
         _take(run, row, leading)
+        if main is not rows:  # a lone case's files serve every run
+            run.first = replace(row.header, file=main[0].header.file)
+
     strays: dict[str, Run] = {}
-    for variables, others in kinds.items():
-        matched = _matched(runs, others)
-        for run, other in zip(runs, matched, strict=True):
+    for kind, found in pairings.items():
+        others = kinds[kind]
+        for run, other in zip(runs, found, strict=True):
             if other:
-                _take(run, other, variables)
+                _take(run, other, kind)
             else:
                 run.fault = run.fault or _lacking(others[0], run.label, run.first)
-        taken = {(id(row.header), row.number) for row in matched if row}
-        for row in () if spare_rows else others:
+        taken = {(id(row.header), row.number) for row in found if row}
+        spare = predicting and others[0].header.optional
+        for row, label in () if spare else zip(others, names_of(others), strict=True):
             if (id(row.header), row.number) not in taken:
-                fault = _lacking(rows[0], label := text(row.sample), row.header)
-                strays[label] = Run(label, row.sample, row.header, fault=fault)
+                fault = row.header.failure or _lacking(rows[0], label, row.header)
+                strays[label] = Run(label, label, row.header, fault=fault)
     return [*runs, *strays.values()]
 
 
@@ -85,11 +96,20 @@ def _kinds(
         spare = header.optional or (len(widest) > 1 and not header.failure)
         if held[header.series] or not spare:
             kind = next(own for own in widest if held[header.series] <= own)
+            if header.counted and held[header.series] < kind:
+                whole = next(own.file for own in headers if held[own.series] == kind)
+                logger.warning(f"{header.file} is not used: {whole} has its variables, and more.")
+                continue
             kinds[kind] += (Row(header, number) for number in range(header.count))
     found, taken = {}, set[Wanted]()
     for kind, rows in kinds.items():
         if not rows:
             raise PartwiseError(f"{headers[0].file} holds no runs.\nCheck files and sample_dim.")
+        if len({row.header.file for row in rows}) > 1 and rows[0].header.guessed:
+            raise PartwiseError(
+                f"{rows[0].header.file} and the like may each hold one run or several.\nLabel "
+                "single runs with {sample} in files, or set sample_dim: sample, or give dims."
+            )
         if own := tuple(variable for variable in wanted if variable in kind - taken):
             found[own] = rows
         taken |= kind
@@ -110,43 +130,3 @@ def _take(run: Run, row: Row, variables: Sequence[Wanted]) -> None:
 def _lacking(first: Row, label: str, holder: Header) -> PartwiseError:
     place = first.header.file + " and the like" * (first.header.count == 1)
     return PartwiseError(f"{place}: no run {label}, which {holder.file} has.\nCorrect the data.")
-
-
-def _matched(runs: list[Run], rows: list[Row]) -> list[Row | None]:
-    """Each run's row. Runs without labels take those of the rows."""
-    first = rows[0].header
-    if len(rows) == 1 and not first.counted and not first.samples:  # such as the cells' volumes
-        return [rows[0]] * len(runs)
-    ours, theirs = (
-        list(_keys(run.label for run in runs)),
-        list(_keys(text(row.sample) for row in rows)),
-    )
-    labelled = all(run.first.samples for run in runs), all(row.header.samples for row in rows)
-    if all(labelled) or set(ours) == set(theirs):
-        if not set(ours) & set(theirs):
-            raise PartwiseError(
-                f"{first.file} labels its runs {listing((text(row.sample) for row in rows), 4)}, "
-                f"and {runs[0].first.file} {listing((run.label for run in runs), 4)}.\n"
-                "Give them the same labels."
-            )
-        by_key = dict(zip(theirs, rows, strict=True))
-        return [by_key.get(key) for key in ours]
-    order = [natural(label) for label, _ in (theirs if labelled[1] else ours)]
-    if len(rows) != len(runs) or order != sorted(order):
-        raise PartwiseError(
-            f"{first.file} has {len(rows):,} runs and {runs[0].first.file} has {len(runs):,}, and "
-            f"{'their order is in doubt' if len(rows) == len(runs) else 'not both label them'}.\n"
-            "Give both the same runs in rising order, or label them in both."
-        )
-    for run, row in zip(runs, rows, strict=True) if labelled[1] else ():
-        run.label, run.sample = text(row.sample), row.sample
-    return list(rows)
-
-
-def _keys(labels: Iterator[str]) -> Iterator[tuple[str, int]]:
-    """Each label without leading zeros, and how often it came before."""
-    seen = Counter[str]()
-    for label in labels:
-        key = (label.lstrip("0") or "0") if label.isdigit() else label
-        yield key, seen[key]
-        seen[key] += 1

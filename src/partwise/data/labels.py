@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,23 @@ def natural(label: str) -> list[int | str]:
 def is_number(label: str) -> bool:
     """Whether the label would come back unchanged from an integer."""
     return bool(re.fullmatch(r"0|[1-9][0-9]{0,17}", label))
+
+
+def tags(paths: Sequence[str]) -> list[str]:
+    """What tells each path from the others: `7` of `run-7/out-7.nc`, or `low` of `low/out.nc`."""
+    split = [re.findall(r"\d+|[^\W\d_]+", path) for path in paths]
+    if len({len(words) for words in split}) > 1:
+        parts = [path.split("/") for path in paths]
+        start, end = _shared(parts), _shared([own[::-1] for own in parts])
+        return ["/".join(own[start : len(own) - end]) for own in parts]
+    columns = [own for own in dict.fromkeys(zip(*split, strict=True)) if len(set(own)) > 1]
+    return ["-".join(words) for words in zip(*columns, strict=True)] or [*paths]
+
+
+def _shared(parts: list[list[str]]) -> int:
+    """How many first parts all paths have in common."""
+    columns = zip(*parts, strict=False)
+    return len([*takewhile(lambda own: len(set(own)) == 1, columns)])
 
 
 def or_exclude(excluded: Iterable[str], labels: list[str]) -> str:

@@ -19,7 +19,8 @@ Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
 def is_paths(given: object) -> bool:
-    return isinstance(given, str | os.PathLike | list | tuple)
+    listed = given if isinstance(given, list | tuple) and given else [given]
+    return all(isinstance(own, str | os.PathLike) for own in listed)
 
 
 def as_patterns(paths: Any) -> list[str]:

@@ -40,6 +40,10 @@ class Source:
     caseless: bool = False
     optional: bool = False
     """Whether it may hold none of the variables without being a run that lacks them."""
+    table: bool = False
+    """Whether it is one table of all runs."""
+    guessed: bool = False
+    """Whether nothing says if its arrays have an axis for runs."""
     failure: PartwiseError | None = None
     """Why the file could not be opened."""
 
@@ -118,11 +122,17 @@ def stored_chunks(variable: xr.Variable) -> tuple[int, ...]:
 
 
 def unwritten(variable: xr.Variable) -> tuple[float, ...]:
-    """What netCDF leaves where nothing was written, which xarray does not mask."""
-    kind = np.dtype(variable.encoding.get("dtype", variable.dtype))
-    if "_FillValue" in variable.encoding or kind.kind != "f" or kind.itemsize <= 2:
+    """What netCDF leaves where nothing was written, as xarray decodes it without masking it."""
+    encoding = variable.encoding
+    kind = np.dtype(encoding.get("dtype", variable.dtype))
+    default = default_fillvals.get(kind.str[1:])
+    if "_FillValue" in encoding or kind.kind not in "if" or kind.itemsize < 2 or default is None:
         return ()
-    return (float(kind.type(default_fillvals["f8"])),)
+    packing = {key: encoding[key] for key in ("scale_factor", "add_offset") if key in encoding}
+    if not packing:
+        return (float(kind.type(default)),)
+    stored = xr.Variable("", np.array([default], kind), packing)
+    return (float(xr.conventions.decode_cf_variable("", stored).values[0]),)
 
 
 def plain_attrs(attrs: Mapping[Any, Any]) -> dict[str, Any]:

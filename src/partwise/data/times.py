@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from partwise.data.arrays import Array
+from partwise.data.marks import find_mark
 from partwise.errors import PartwiseError
 from partwise.storage import stored
 
@@ -23,9 +24,13 @@ class InterpolatedArray(Array):
     time_dim: str
     positions: tuple[float, ...]
     """Where each step lies among the reports."""
+    marks: tuple[float, ...] | None
+    """The variable's `missing`. Those values, or any that look like them, are not blended."""
 
     @classmethod
-    def of(cls, reports: Array, time_dim: str, positions: np.ndarray) -> InterpolatedArray:
+    def of(
+        cls, reports: Array, time_dim: str, positions: np.ndarray, marks: tuple[float, ...] | None
+    ) -> InterpolatedArray:
         axis, steps = reports.dims.index(time_dim), len(positions)
         shape, chunks = list(reports.shape), list(reports.chunks)
         shape[axis] = steps
@@ -42,6 +47,7 @@ class InterpolatedArray(Array):
             reports,
             time_dim,
             places,
+            marks,
             fixed=reports.fixed,
         )
 
@@ -68,7 +74,10 @@ class InterpolatedArray(Array):
             positions - before, np.shape(positions) + (1,) * (values.ndim - place - 1)
         )
         holes = np.isin(earlier, self.reports.missing) | np.isin(later, self.reports.missing)
-        return np.where(holes, np.nan, earlier + share * np.subtract(later, earlier, dtype=float))
+        blended = earlier + share * np.subtract(later, earlier, dtype=float)
+        for mark in filter(None, [find_mark(values)]) if self.marks is None else self.marks:
+            blended = np.where((earlier == mark) | (later == mark), mark, blended)
+        return np.where(holes, np.nan, blended)
 
 
 def positions_of(what: str, reported: np.ndarray, wanted: np.ndarray) -> np.ndarray:

@@ -78,7 +78,7 @@ def _naming(surrogate: Surrogate) -> Naming:
         dims |= dict.fromkeys(filter(None, [name, recipe.from_, recipe.test_from]), choices)
     grids = (surrogate.grids[name] for name in dataset.inputs)
     shape = next((tuple(g.sizes[d] for d in SPACE) for g in grids if {*g.dims} == {*SPACE}), None)
-    return replace(naming, dims=dims, grid=shape)  # type: ignore[arg-type]
+    return replace(naming, dims=dims, grid=shape, predicting=True)  # type: ignore[arg-type]
 
 
 def _description(surrogate: Surrogate, sources: Sequence[Source]) -> Dataset:

@@ -10,14 +10,15 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from partwise.data.decoders import close_files
 from partwise.data.grid import Coordinate
 from partwise.data.lazy import Paths, lazy_array, read_block, with_dates
+from partwise.data.shared_grids import side_by_side
 from partwise.data.tiles import TILE_VALUES, Window, everything, shape_of, tile_shape, tiles
 from partwise.surrogate.model import Surrogate
 from partwise.surrogate.new_runs import new_runs
 from partwise.surrogate.own_grids import masks_of, with_own_geometry
 from partwise.surrogate.resampling import resampled
-from partwise.surrogate.shared_grids import side_by_side
 
 _LOADED_BYTES = 1 << 27
 _RUNS_PER_BLOCK = 32
@@ -121,4 +122,5 @@ def predict_dataset(
             tile = tile_shape(shape, *cells)
             values = lazy_array(partial(prediction.block, name), shape, tile, grid.dtype)
         dataset[name] = (prediction.dims(name), prediction.arranged(name, values), grid.attrs)
+    close_files()
     return dataset.set_coords(prediction.geometry)

@@ -10,13 +10,13 @@ import numpy as np
 import xarray as xr
 
 from partwise.data.grid import Coordinate, Grid
+from partwise.data.shared_grids import side_by_side
 from partwise.data.sources import plain_coordinate
 from partwise.errors import PartwiseError, listing, suggestion
 from partwise.surrogate.axes import Axis, along
 from partwise.surrogate.basis import Blocks
 from partwise.surrogate.model import OutputModel, Surrogate
 from partwise.surrogate.places import as_coordinate
-from partwise.surrogate.shared_grids import side_by_side
 from partwise.surrogate.stencils import Interpolated, Stencil, linear, scattered
 from partwise.surrogate.trunk import TrunkBasis
 

@@ -6,6 +6,7 @@ Fortran's and MATLAB's order is C's with the axes reversed, so nothing is ever t
 
 from __future__ import annotations
 
+import itertools
 import math
 import struct
 import zipfile
@@ -24,7 +25,7 @@ from partwise.data.formats.limits import check_claim, check_length
 from partwise.data.labels import natural, text
 
 _MATLAB_TYPES = {"double": "f8", "single": "f4", "logical": "u1"}
-_FEWEST_GROUPS = 3
+_FEWEST_GROUPS, _LOOKED_AT = 3, 100
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Bare:
     arrays: dict[str, Array]
     units: dict[str, str] = field(default_factory=dict)
     group: str | None = None
+    packed: frozenset[str] = frozenset()
 
 
 def npy_arrays(file: File) -> Iterator[Bare]:
@@ -82,7 +84,7 @@ def mat_arrays(file: File) -> Iterator[Bare]:
 def hdf5_arrays(file: File) -> Iterator[Bare]:
     """One for the file or, where its top level is only groups that are alike, one for each."""
     arrays: dict[str, Array] = {}
-    units = {}
+    units, packed = {}, set()
 
     def visit(name: str, found: Any) -> None:
         if not isinstance(found, h5py.Dataset) or found.shape is None or name.startswith("#"):
@@ -95,6 +97,8 @@ def hdf5_arrays(file: File) -> Iterator[Bare]:
             array = _decoded(file, "hdf5", name, shape, found.dtype, fortran, found.chunks or ())
         marks = np.ravel(found.attrs.get("_FillValue", ()))
         arrays[name] = replace(array, missing=tuple(map(float, marks[marks == marks])))
+        if {"scale_factor", "add_offset"} & found.attrs.keys():
+            packed.update({name, name.partition("/")[2]})
         if "units" in found.attrs:
             units[name] = text(np.ravel(found.attrs["units"])[0])
 
@@ -104,18 +108,20 @@ def hdf5_arrays(file: File) -> Iterator[Bare]:
     for name, array in arrays.items():
         groups.setdefault(name.partition("/")[0], {})[name.partition("/")[2]] = array
     numbered = all("" not in own and any(map(str.isdigit, key)) for key, own in groups.items())
-    if len(groups) < _FEWEST_GROUPS or not numbered:
-        yield Bare(arrays, units)
+    if len(groups) < _FEWEST_GROUPS or not numbered or file.label is not None:
+        yield Bare(arrays, units, None, frozenset(packed))
         return
     for group in sorted(groups, key=natural):
         own = {name: units[key] for name in groups[group] if (key := f"{group}/{name}") in units}
-        yield Bare(groups[group], own, group)
+        yield Bare(groups[group], own, group, frozenset(packed))
 
 
 def is_netcdf(file: File) -> bool:
     """Whether an HDF5 file names its axes, as netCDF does."""
     with reading(file.path, "HDF5"), h5py.File(file.path) as hdf5:
-        return "_NCProperties" in hdf5.attrs
+        first = itertools.islice(hdf5.values(), _LOOKED_AT)
+        scaled = any(own is not None and "DIMENSION_LIST" in own.attrs for own in first)
+        return scaled or "_NCProperties" in hdf5.attrs
 
 
 def zarr_arrays(file: File) -> Iterator[Bare]:

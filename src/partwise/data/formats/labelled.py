@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import h5py
@@ -33,6 +34,7 @@ def labelled_sources(file: File) -> Iterator[Source]:
         sizes = {name: _stored_bytes(own) for name, own in dataset.variables.items()}
         if engine == "netcdf4" and hdf5 is None:  # its library reads zeros past a file's end
             check_length(file.path, size, sum(sizes.values()))
+            _check_end(file.path)
         check_claim(file.path, size, sum(sizes[name] for name in dataset.coords))
 
         def reader(name: str) -> Array:
@@ -40,6 +42,20 @@ def labelled_sources(file: File) -> Iterator[Source]:
             return _array(file.path, engine, modified, hdf5, name, dataset.variables[name])
 
         yield Source(file.path, dataset, file.label, reader=reader)
+
+
+def _check_end(path: str) -> None:
+    """scipy maps each variable of a netCDF-3 file, and so finds even a few bytes that lack."""
+    from scipy.io import netcdf_file  # not at the top: few runs need it
+
+    with Path(path).open("rb") as stream:
+        if stream.read(4) not in (b"CDF\x01", b"CDF\x02"):
+            return
+    # scipy warns when it drops a half-read file, which it does with the exception.
+    with warnings.catch_warnings(action="ignore"), suppress(ValueError), netcdf_file(path):
+        return
+    with reading(path, "netCDF"):
+        raise OSError("its variables end past the end of the file")
 
 
 def _stored_bytes(variable: xr.Variable) -> int:

@@ -35,6 +35,7 @@ class Naming:
     """The shape of GRDECL properties."""
     exclude: tuple[str, ...] = ()
     """Runs whose rows in a table may hold anything."""
+    predicting: bool = False
 
     @classmethod
     def of(cls, dataset: Dataset, weights: Iterable[str] = (), test: bool = False) -> Naming:
@@ -60,10 +61,16 @@ class Naming:
 def named_source(file: File, bare: Bare, naming: Naming) -> Source:
     """The arrays, with named axes. Those that nobody asks for keep axes of their own."""
     place = f"{file.path}/{bare.group}" if bare.group else file.path
-    many = bare.group is None and file.label is None and (file.alone or naming.batched)
+    unlabelled = bare.group is None and file.label is None
+    many = unlabelled and (file.alone or naming.batched)
     arrays, headers = {}, {}
     sizes: dict[str, tuple[int, str]] = {}
     for name, array in bare.arrays.items():
+        if name in bare.packed and name in naming.dims:
+            raise PartwiseError(
+                f"{place}: {name} is packed with scale_factor or add_offset, as in netCDF.\n"
+                "Name the file .nc, or save plain values."
+            )
         shape = logical_shape(array)
         choices = naming.dims.get(name, naming.shared.get(name))
         if choices:
@@ -96,6 +103,9 @@ def named_source(file: File, bare: Bare, naming: Naming) -> Source:
         bare.group or file.label,
         reader=arrays.__getitem__,
         aliases={key[:-1]: key for key in arrays},
+        guessed=unlabelled
+        and not naming.batched
+        and any(naming.dims.get(n) == () for n in bare.arrays),
     )
 
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import xarray as xr
 
@@ -23,6 +25,10 @@ _BARE = {
     "mat": bare.mat_arrays,
     "hdf5": bare.hdf5_arrays,
     "zarr": bare.zarr_arrays,
+}
+_UNREAD = {
+    **dict.fromkeys((".xlsx", ".xls", ".ods"), "Save the sheet as CSV"),
+    **dict.fromkeys((".pt", ".pth", ".pkl"), "Loading it could run code: save it with numpy.savez"),
 }
 
 
@@ -73,10 +79,16 @@ def _read_together(files: Sequence[File]) -> list[list[File]]:
     return list(groups.values())
 
 
+def _includes(path: str) -> bool:
+    return bool(re.search(rb"(?m)^\s*INCLUDE\b", Path(path).read_bytes()))
+
+
 def _sources(files: list[File], naming: Naming) -> Iterator[Source]:
     file = files[0]
     if file.format == "absent":
         raise PartwiseError(f"{file.path} is missing.\nSimulate the run again.")
+    if remedy := _UNREAD.get(Path(file.path).suffix.lower()):
+        raise PartwiseError(f"{file.path} is in a format that partwise does not read.\n{remedy}.")
     if file.format in ("table", "parameters"):
         yield table_source(files, naming.sample_dim, naming.exclude)
     elif file.format == "eclipse":
@@ -87,6 +99,11 @@ def _sources(files: list[File], naming: Naming) -> Iterator[Source]:
         from partwise.data.eclipse.grdecl import open_grdecl
 
         paths = [own.path for own in files]
+        if not naming.predicting and (including := next(filter(_includes, paths), None)):
+            raise PartwiseError(
+                f"{including} has an INCLUDE, whose changes would go unseen in training.\n"
+                "List the included files themselves under files."
+            )
         yield replace(open_grdecl(paths, file.label, naming.grid), caseless=True)
     elif found := bare_arrays(file):
         yield from (named_source(file, own, naming) for own in found)

@@ -25,7 +25,13 @@ from partwise.errors import PartwiseError
 _MOST_BYTES = 1 << 28
 _SEPARATORS = ("\t", ";", "|", ",", " ")  # where several fit, a comma is a decimal mark
 _SAMPLED_LINES = 200
-_LABEL = re.compile(r"|id|label|name|index|no|nr|iens|unnamed: 0")
+_RUN_WORD = re.compile(
+    r"\b(real(i[sz]ation)?|sample|member|run|sim(ulation)?|case|model|scenario|ens(emble)?|iens)\b"
+)
+_INDEX = re.compile(r"|#|id|label|name|index|no|nr|unnamed: 0")
+_UNIT = re.compile(
+    r"|-|%|\[.*\]|\(.*\)|.+/.+|mD|frac(tion)?|bar|psia?|[kM]?Pa|k?m[23]?|ft|days?|°?[CK]"
+)
 
 Row = tuple[int, list[str]]
 
@@ -39,7 +45,7 @@ class Table:
 def table_source(files: Sequence[File], sample_dim: str, exclude: Sequence[str] = ()) -> Source:
     """One table of all runs, or a file for each run."""
     first = files[0]
-    if first.format == "table" and first.label is None:
+    if single := first.format == "table" and first.label is None:
         name, table = first.path, _labelled(_read_table(first.path), sample_dim)
     else:
         rows = [{} if file.label in exclude else _one_run(file) for file in files]
@@ -77,7 +83,7 @@ def table_source(files: Sequence[File], sample_dim: str, exclude: Sequence[str] 
     for key in table.columns:  # ERT writes each log-distributed parameter twice
         if (logarithm := f"LOG10_{key}") in causes:
             causes[key], causes[logarithm] = (logarithm,), (key,)
-    return Source(name, dataset, reader=reader, causes=causes, caseless=True)
+    return Source(name, dataset, reader=reader, causes=causes, caseless=True, table=single)
 
 
 def _text(path: str) -> str:
@@ -132,9 +138,11 @@ def _read_table(path: str) -> dict[str, list[Cell]]:
             "Name each column in its first row."
         )
     names = [name.lstrip("# ") for name in rows[start][1]]
-    body = [(number, cells) for number, cells in rows[start + 1 :] if cells[0][:1] != "#"]
+    below = rows[start + 1 + _is_units(rows[start + 1][1]) :]
+    body = [(number, cells) for number, cells in below if not cells[0].startswith(("#", "```"))]
+    unnamed = text.splitlines()[rows[start][0] - 1].rstrip(' "').endswith(_SEPARATORS[:-1])
     body = [(number, cells) for number, cells in body if cells != rows[start][1]]
-    if body and all(len(cells) == len(names) + 1 for _, cells in body) and names[0]:
+    if body and all(len(cells) == len(names) + 1 for _, cells in body) and names[0] and not unnamed:
         names = ["", *names]  # R leaves the rows' names without a heading
     if twice := [name for name, count in Counter(names).items() if name and count > 1]:
         raise PartwiseError(f"{path} has two columns named {twice[0]}.\nRename one.")
@@ -183,8 +191,16 @@ def _header(rows: list[Row]) -> int | None:
         1,
     )
     above = {n: sum(map(bool, cells)) for n, (_, cells) in enumerate(rows[:first])}
+    if first > 1 and _is_units(rows[first - 1][1]):
+        del above[first - 1]
     best = max(above, key=lambda n: (above[n], n), default=None)
     return best if best is not None and len(rows[best][1]) >= width - 1 else None
+
+
+def _is_units(cells: list[str]) -> bool:
+    """Whether a row is one of units, under the names."""
+    units = sum(bool(_UNIT.fullmatch(cell)) for cell in cells)
+    return 2 * units > len(cells) and not any(map(is_numeral, cells))
 
 
 def _fit(rows: list[Row]) -> tuple[bool, bool, int]:
@@ -201,12 +217,21 @@ def _fit(rows: list[Row]) -> tuple[bool, bool, int]:
 
 
 def _labelled(columns: dict[str, list[Cell]], sample_dim: str) -> Table:
-    """The column that labels the runs is known by its name."""
-    folded = {name.casefold().replace(" ", "_"): name for name in reversed(columns)}
+    """The column that labels the runs is known by its name, or is a first one of distinct words."""
     first = next(iter(columns))
-    name = folded.get(sample_dim.casefold()) or folded.get(guessing.named_sample_dim(folded) or "?")
-    if name is None and _LABEL.fullmatch(first.casefold()):
-        name = first
+
+    def is_label(name: str) -> bool:
+        texts = [re.sub(r"[.,]0+$", "", cell.text) for cell in columns[name]]
+        counts = all(text.isdigit() or not is_numeral(text) for text in texts)
+        return counts and len(set(texts)) == len(texts)
+
+    exact = [name for name in columns if name.casefold() == sample_dim.casefold()]
+    worded = [name for name in columns if _RUN_WORD.search(name.casefold().replace("_", " "))]
+    worded += [first] * bool(_INDEX.fullmatch(first.casefold()))
+    certain = [name for name in worded if guessing.named_sample_dim([name]) and name == first]
+    words = not any(is_numeral(cell.text) for cell in columns[first])
+    choices = [*exact, *filter(is_label, [*worded, *[first] * words]), *certain]
+    name = next(iter(choices), None)
     if name is None:
         return Table(columns, None)
     if blank := [cell for cell in columns[name] if not cell.text]:

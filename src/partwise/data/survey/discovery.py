@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -11,6 +12,8 @@ from partwise.data.eclipse.names import case_of, files_of
 from partwise.data.files import FORMATS, PARAMETERS, SAMPLE, format_of
 from partwise.data.labels import natural
 from partwise.errors import PartwiseError
+
+logger = logging.getLogger("partwise")
 
 _DEEPEST, _MOST_ENTRIES = 7, 2_000_000
 _FEWEST_RUNS = 3
@@ -68,6 +71,13 @@ def _in_folder(folder: str) -> list[str]:
         kept = [max(cases, key=lambda pattern: len(patterns[pattern]))]
     grouped = {path for own in patterns.values() for path in own}
     kept += [path for path in singles if kind(path) == "table" and path not in grouped]
+    for pattern in (pattern for pattern in kept if pattern in patterns):
+        covered = re.compile(".+".join(map(re.escape, pattern.split(SAMPLE))))
+        if left := [path for path in patterns[pattern] if not covered.fullmatch(path)]:
+            logger.warning(
+                f"{Path(folder, pattern)} leaves out {len(left):,} like it, such as {left[0]}. "
+                "Write * for a part of it that varies, or list further patterns."
+            )
     return [str(Path(folder, pattern)) for pattern in kept]
 
 

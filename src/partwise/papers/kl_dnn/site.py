@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.colors import LogNorm, Normalize
 
+from partwise.data.eclipse.case import open_case
 from partwise.data.ensemble import Index
 from partwise.data.grid import Grid
-from partwise.data.runs import open_runs
 from partwise.data.tiles import everything
 from partwise.evaluation.evaluate import Evaluation
 from partwise.papers.kl_dnn.cases import BARRIER, DATA_NOTE, GROUPS, OUTPUTS, case_errors
@@ -38,11 +38,11 @@ class Well:
 
     @classmethod
     def of(cls, index: Index) -> Well:
-        run = open_runs(index.ensemble.files[0], ["CONNECTIONS:INJ", "WGIR:INJ"]).isel(sample=0)
-        cells = np.argwhere(run["CONNECTIONS:INJ"].values > 0)
+        case = open_case(index.ensemble.files[0], None)
+        cells = np.argwhere(case.values("CONNECTIONS:INJ") > 0)
         days = index.ensemble.outputs["PRESSURE"].grid.coords["time"].values
         cell = dict(zip("zyx", cells[len(cells) // 2].tolist(), strict=True))
-        return cls(cell, days / MONTH_DAYS, run["WGIR:INJ"].values)
+        return cls(cell, days / MONTH_DAYS, case.values("WGIR:INJ"))
 
     def cut(self, values: np.ndarray, dims: tuple[str, ...]) -> np.ndarray:
         """The plane of a field that passes through the well."""

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import xarray as xr
@@ -15,8 +17,11 @@ from partwise.data.files import find_files
 from partwise.data.formats.naming import Naming
 from partwise.data.formats.opening import open_files
 from partwise.data.gathering import gather
-from partwise.data.lazy import Paths, as_patterns, lazy_array, read_block, with_dates
+from partwise.data.grid import Grid
+from partwise.data.lazy import Paths, as_patterns, is_paths, lazy_array, read_block, with_dates
+from partwise.data.shared_grids import side_by_side
 from partwise.data.tiles import TILE_VALUES, tile_shape
+from partwise.errors import PartwiseError
 
 
 def open_runs(
@@ -28,24 +33,33 @@ def open_runs(
     config. Inactive cells are NaN, and a simulator's initial state is left out.
     """
     outputs = variables if isinstance(variables, str | Mapping) else list(variables)
-    raw = {"files": as_patterns(files), "outputs": outputs, **keys}
+    if not (is_paths(files) and outputs):
+        raise PartwiseError("open_runs needs files and variables.\nGive at least one of each.")
+    # Absolute, since the values are read later, and perhaps from another working directory.
+    patterns = [str(Path(os.path.expanduser(own)).absolute()) for own in as_patterns(files)]  # noqa: PTH111
+    raw = {"files": patterns, "outputs": outputs, **keys}
     dataset = validated(tidied(raw, Dataset), Dataset)
     found, naming = find_files(dataset.files), Naming.of(dataset)
     geometry = next(open_files(found[:1], naming)).geometry
     ensemble = gather(open_files(found, naming), dataset, dict.fromkeys(geometry, Variable()))
 
     fields = ensemble.outputs
-    coordinates = {k: own for field in fields.values() for k, own in field.grid.coords.items()}
+    grids = side_by_side(dataset.outputs, {name: field.grid for name, field in fields.items()})
+    coordinates = {key: own for grid in grids.values() for key, own in grid.coords.items()}
     runs = ensemble.samples
     data = with_dates(coordinates | ({ensemble.sample_dim: runs} if runs and runs.dims else {}))
     for name, field in fields.items():
-        data[name] = _variable(field.filled(False))
-    own = {k: _variable(f) for k, f in ensemble.weights.items() if k in data and f.has_own_cells}
+        data[name] = _variable(field.filled(False), grids[name])
+    own = {
+        k: _variable(f, f.grid)
+        for k, f in ensemble.weights.items()
+        if k in data and f.has_own_cells
+    }
     return data.assign_coords(own)
 
 
-def _variable(field: Field) -> xr.Variable:
-    grid = field.grid
+def _variable(field: Field, grid: Grid) -> xr.Variable:
+    """`grid` has the dimensions' names in the data set."""
     shape = (len(field.places), grid.steps, *grid.shape)
     tile = tile_shape(shape, TILE_VALUES, field.unit())
     values = lazy_array(partial(read_block, field), shape, tile, grid.dtype)
