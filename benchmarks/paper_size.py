@@ -19,9 +19,15 @@ from pathlib import Path
 RUNS, TRAIN, STEPS, GRID = 80, 72, 50, (110, 125, 126)
 PAPER_RANKS = {"modes": 4, "time_modes": 3}
 MODELS = {
-    "paper-ranks": {"input_basis": {"modes": 18}, "output_basis": {"pressure": PAPER_RANKS}},
-    "default-ranks": {},
+    "paper-ranks": {
+        "kind": "kl-dnn",
+        "input_basis": {"modes": 18},
+        "output_basis": {"pressure": PAPER_RANKS},
+    },
+    "default-ranks": {"kind": "kl-dnn"},
+    "corrector": {"corrector": True},
     "randomized": {
+        "kind": "kl-dnn",
         "input_basis": {"modes": 18},
         "output_basis": {"pressure": PAPER_RANKS | {"solver": "randomized"}},
     },

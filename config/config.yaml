@@ -6,5 +6,5 @@ datasets:
     generate: {problem: diffusion-reaction, samples: 1200}
     test: 200
 models:
-  diffusion-reaction:  # ranks and network settings are chosen by cross-validation
+  diffusion-reaction:  # its parts, ranks and settings are chosen by cross-validation
     dataset: diffusion-reaction

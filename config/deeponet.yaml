@@ -6,7 +6,8 @@ datasets:
   diffusion-reaction: {generate: {problem: diffusion-reaction}, test: 500}
   heat: {generate: {problem: heat}, test: 500}
 models:
-  antiderivative-few: &paper {dataset: antiderivative, kind: deeponet, preset: paper, points: 10}
+  antiderivative-few: &paper
+    {dataset: antiderivative, kind: deeponet, preset: paper, points: 10, intervals: false}
   antiderivative-all: {<<: *paper, points: all}
   diffusion-reaction-few: {<<: *paper, dataset: diffusion-reaction}  # 10 in each time step
   diffusion-reaction-all: {<<: *paper, dataset: diffusion-reaction, points: all}

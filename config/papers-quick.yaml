@@ -14,6 +14,7 @@ models:
     dataset: co2
     kind: kl-dnn
     preset: paper
+    intervals: false  # no figure shows them
     input_basis: {modes: 18, solver: randomized}
     output_basis:
       PRESSURE: &pressure {modes: 4, time_modes: 3, solver: randomized}
@@ -35,10 +36,10 @@ models:
       PRESSURE: {<<: *pressure, weights: BULK_VOLUME}
       SGAS: {<<: *saturation, weights: BULK_VOLUME}
     training: {epochs: 50}
-  co2-deeponet: {dataset: co2, kind: deeponet}
+  co2-deeponet: {dataset: co2, kind: deeponet, intervals: false}
 
   antiderivative:
-    <<: &ablation {kind: deeponet, preset: paper, repeats: 3}
+    <<: &ablation {kind: deeponet, preset: paper, intervals: false, repeats: 3}
     dataset: antiderivative
     training: {epochs: 150}
     sweep: {train_runs: [500, 2000], points: [1, 10, 50, 100]}

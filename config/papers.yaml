@@ -12,6 +12,7 @@ models:
     dataset: co2
     kind: kl-dnn
     preset: paper
+    intervals: false  # no figure shows them
     input_basis: {modes: 18, solver: randomized}
     output_basis:
       PRESSURE: &pressure {modes: 4, time_modes: 3, solver: randomized}
@@ -34,10 +35,10 @@ models:
       PRESSURE: {<<: *pressure, weights: BULK_VOLUME}
       SGAS: {<<: *saturation, weights: BULK_VOLUME}
     training: {epochs: 100}
-  co2-deeponet: {dataset: co2, kind: deeponet}
+  co2-deeponet: {dataset: co2, kind: deeponet, intervals: false}
 
   antiderivative:
-    <<: &ablation {kind: deeponet, preset: paper, repeats: 10}
+    <<: &ablation {kind: deeponet, preset: paper, intervals: false, repeats: 10}
     dataset: antiderivative
     training: {epochs: 1000}
     sweep: {train_runs: [500, 1000, 2000, 4000, 8000], points: [1, 10, 50, 100]}

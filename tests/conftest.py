@@ -75,6 +75,8 @@ def out_of_core(monkeypatch):
             "kle",
             "surrogate",
             "deeponet",
+            "corrector",
+            "calibration",
             "evaluation",
             "storage",
         ):

@@ -105,3 +105,16 @@ def values_of(field):
     """A field whole, as (run, step, ...), with its own inactive cells."""
     runs, grid = np.arange(len(field.places)), field.grid
     return field.filled(False).read(runs, slice(0, grid.steps), everything(grid.shape))
+
+
+def plumes(runs=40, shape=(12, 12), steps=3, drift=0.0, seed=0):
+    """`u` is a nonlinear function of the nearby values of `k`, which is white noise.
+
+    No few modes hold it. With a `drift`, it follows only the neighbour on one side along `y`.
+    """
+    k = np.random.default_rng(seed).standard_normal((runs, *shape))
+    padded = np.pad(k, ((0, 0), (1, 1), (1, 1)))
+    sides = padded[:, 1:-1, :-2] + padded[:, 1:-1, 2:]
+    near = sides + (1 + drift) * padded[:, :-2, 1:-1] + (1 - drift) * padded[:, 2:, 1:-1]
+    u = np.tanh(0.5 * near[:, None] * np.linspace(0.5, 1, steps)[:, None, None])
+    return xr.Dataset({"k": (("run", "y", "x"), k.astype("f4")), "u": (DIMS, u.astype("f4"))})

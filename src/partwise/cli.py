@@ -96,6 +96,12 @@ def _parser() -> argparse.ArgumentParser:
         metavar="NAME=VALUES",
         help="a DeepONet's other coordinates: time=0.25,0.5 or x=FIRST:LAST:COUNT, or a file",
     )
+    predict.add_argument(
+        "--interval",
+        type=float,
+        metavar="SHARE",
+        help="0.9 adds NAME_lower and NAME_upper, which hold 90%% of true values",
+    )
     predict.set_defaults(command=_predict)
 
     info = commands.add_parser("info", help="show what a surrogate takes and gives")
@@ -136,7 +142,7 @@ def _predict(arguments: argparse.Namespace, _: list[str]) -> None:
     from partwise.surrogate.places import typed_places
 
     surrogate, at = load(arguments.surrogate), typed_places(arguments.at)
-    written = predict_files(surrogate, arguments.inputs, arguments.output, at)
+    written = predict_files(surrogate, arguments.inputs, arguments.output, at, arguments.interval)
     print(f"Wrote {listing(written, 6)}.")
 
 

@@ -5,16 +5,20 @@ from __future__ import annotations
 import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
 import xarray as xr
 
+from partwise.calibration.calibrate import calibrate
 from partwise.config.data_schema import Dataset
 from partwise.config.reading import parse_config
 from partwise.config.resolved import resolved
 from partwise.config.schema import Model
 from partwise.config.section import key_of
+from partwise.corrector.request import UNCORRECTED, CorrectorRequest, is_promising
+from partwise.corrector.train import train_corrector
 from partwise.data import guessing
 from partwise.data.decoders import close_files
 from partwise.data.ensemble import Index
@@ -149,8 +153,16 @@ def _fit_deeponet(
         moments = [
             output_moments(index, field, group, range(field.grid.steps), folder / str(number))
         ]
-        parts = train_deeponet(index, name, group, encoder, moments, request, model.repeats, seed)
-        outputs[name] = OutputModel(*parts, index.dataset.outputs[name].bounds, field.grid.dtype)
+        train = partial(
+            train_deeponet, index, name, group, encoder, moments, request, model.repeats, seed
+        )
+        limits = index.dataset.outputs[name].bounds, field.grid.dtype
+        outputs[name] = tried = OutputModel(*train(), *limits)
+        if model.needs_rehearsal:
+            tried = OutputModel(*train(rehearsal=True), *limits)
+        if model.intervals:
+            errors = calibrate(index, name, group, tried, seed)
+            outputs[name] = replace(outputs[name], error_model=errors)
     return GroupModel(encoder, outputs), {}
 
 
@@ -160,18 +172,26 @@ def _fit_kl_dnn(
     group, settings, where = index.groups[label], model.of_group(label), index.where(label)
     kles = input_kles(index, group, InputSettings.of(settings.input_basis), seed)
     latents, outputs = {}, {}
+    request = CorrectorRequest.of(model, len(index.ensemble.outputs), settings)
     for number, (name, field) in enumerate(index.ensemble.outputs.items()):
         basis, steps = settings.output_basis[name], range(field.grid.steps)
         scores = decompose_output(index, field, group, steps, Decomposition.of(basis), seed)
         kle = output_kle(name + where, scores, basis)
-        latents[name] = latent = assemble_latent(where, group, kles, settings.input_basis, kle)
-        outputs[name] = OutputModel.of(
-            latent,
-            train_map(latent, settings.training, seed, model.repeats),
-            [output_modes(field, group, latent.output, steps, folder / str(number))],
-            index.dataset.outputs[name],
-            field.grid,
+        latents[name] = latent = assemble_latent(
+            where, group, kles, settings.input_basis, kle, model.is_auto
         )
+        effort = request.effort.of_map(len(index.groups), is_promising(index, name, group))
+        latent_map = train_map(latent, settings.training, seed, model.repeats, effort=effort)
+        blocks = [output_modes(field, group, latent.output, steps, folder / str(number))]
+        correction = UNCORRECTED
+        if model.tries_corrector:
+            parts = kles, latent, latent_map, blocks
+            correction = train_corrector(index, name, group, *parts, request, seed)
+        output = index.dataset.outputs[name]
+        outputs[name] = OutputModel.of(latent, latent_map, blocks, output, field.grid, correction)
+        if model.intervals:
+            errors = calibrate(index, name, group, outputs[name], seed, correction)
+            outputs[name] = replace(outputs[name], error_model=errors)
     ranks = encoder_ranks(latents.values())
     return GroupModel(
         input_modes(index.ensemble, group, kles, ranks, folder / "inputs"), outputs

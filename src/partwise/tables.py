@@ -10,6 +10,7 @@ _ERRORS = {
     "mean_rmse": "mean's RMSE",
     "truncation_rmse": "truncation",
     "relative_l2": "relative L2",
+    "coverage": "90% covers",
 }
 
 
@@ -24,7 +25,7 @@ def error_rows(
     """The main test errors, each row after the names that it is filed under."""
     rows = [[*headings, *_ERRORS.values()]]
     for names, found in metrics:
-        figures = ["-" if found[key] is None else f"{found[key]:.3g}" for key in _ERRORS]
+        figures = ["-" if found.get(key) is None else f"{found[key]:.3g}" for key in _ERRORS]
         if found.get("rmse_std") is not None:
             figures[0] += f" +- {found['rmse_std']:.2g}"
         rows.append([*names, *figures])

@@ -24,7 +24,9 @@ def test_a_benchmark_trains_with_the_config_that_init_writes(name):
     text = Path("config.yaml").read_text()
     keys = YAML(typ="safe").load(text)["datasets"][name]
     assert len([line for line in text.splitlines() if line.strip()[0] != "#"]) <= 15
-    for found in partwise.fit(keys.pop("files"), **keys, training=LINEAR).metrics.values():
+    for found in partwise.fit(
+        keys.pop("files"), **keys, training=LINEAR, kind="kl-dnn"
+    ).metrics.values():
         assert found["rmse"] < 0.95 * found["mean_rmse"]
 
 

@@ -41,6 +41,7 @@ def untrained(monkeypatch):
             "u",
             kind="deeponet",
             network=network,
+            intervals=False,
             training={"width": 8},
             **settings,
         )

@@ -96,7 +96,13 @@ def test_focus_spends_few_modes_where_the_output_varies():
     data = xr.Dataset({"k": (("run", "x"), k), "u": (("run", "x"), u)})
     errors = [
         partwise.fit(
-            data, "k", "u", test=15, input_basis={"modes": 2, "focus": focus}, training=LINEAR
+            data,
+            "k",
+            "u",
+            test=15,
+            input_basis={"modes": 2, "focus": focus},
+            training=LINEAR,
+            kind="kl-dnn",
         ).metrics["u"]["rmse"]
         for focus in (True, False)
     ]

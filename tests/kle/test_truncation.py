@@ -16,6 +16,8 @@ def fitted(data, **basis):
         data,
         ["k", "rate"],
         "u",
+        kind="kl-dnn",
+        intervals=False,
         test=last(data),
         output_basis={"u": basis},
         training=LINEAR,

@@ -62,7 +62,9 @@ def test_no_training_setting_moves_a_rank():
 
 def test_a_seed_repeats_exactly_and_another_differs():
     a, b, c = (
-        partwise.fit(waves(), "phase", "u", seed=seed, training={"epochs": 60}).predict(waves())
+        partwise.fit(
+            waves(), "phase", "u", seed=seed, kind="kl-dnn", training={"epochs": 60}
+        ).predict(waves())
         for seed in (1, 1, 2)
     )
     assert a.identical(b)

@@ -37,7 +37,9 @@ def test_every_shape_of_output_is_drawn(evaluated):
     page = render({"m": evaluated(data, ["u", "cube", "line", "curve", "total", "flat"], test=25)})
     images = re.findall(r'src="data:image/png;base64,([^"]+)"', page)
     assert len(images) == page.count("src=")
-    assert len(images) - page.count("<h3>Losses") == 6 * 3 - 1  # a scalar has no section
+    assert (
+        len(images) - page.count("<h3>Losses") == 6 * 4 - 2
+    )  # a scalar has no section, and a constant no coverage
     for image in images:
         assert np.asarray(Image.open(io.BytesIO(base64.b64decode(image)))).std() > 5
 

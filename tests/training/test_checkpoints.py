@@ -5,7 +5,7 @@ import itertools
 
 import numpy as np
 import pytest
-from ensembles import ensemble
+from ensembles import LINEAR, ensemble
 
 import partwise
 from partwise import fitting
@@ -13,7 +13,11 @@ from partwise.training import checkpoints
 from partwise.training.checkpoints import Checkpoint, Checkpoints
 
 MODELS = {
-    "with a search": {"training": {"epochs": 20, "batch_size": 8, "linear": False, "width": 4}},
+    "with a search": {
+        "kind": "kl-dnn",
+        "training": {"epochs": 20, "batch_size": 8, "linear": False, "width": 4},
+    },
+    "a corrector": {"corrector": True, "training": LINEAR},
     "a DeepONet on blocks of points": {
         "kind": "deeponet",
         "points": 5,
@@ -32,6 +36,7 @@ class Killed(Exception):
 def fit(monkeypatch, out_of_core):
     """Trains with checkpoints in a folder, and is killed after saving so many."""
     monkeypatch.setattr(checkpoints, "SECONDS", 0)
+    monkeypatch.setattr("partwise.corrector.train._EPOCHS", 50)
     monkeypatch.setattr("partwise.deeponet.blocks._FEWEST_POINTS", 50)
     monkeypatch.setattr("partwise.deeponet.recipe._TRIAL_STEPS", 30)
     monkeypatch.setattr("partwise.deeponet.train.is_settled", lambda *_: False)
@@ -53,11 +58,14 @@ def fit(monkeypatch, out_of_core):
 
         with monkeypatch.context() as patch:
             patch.setattr(Checkpoint, "save", saved)
-            for name in ("train_map", "train_deeponet"):
-                train = functools.partial(getattr(fitting, name), checkpoints=Checkpoints(folder))
+            for name in ("train_map", "train_corrector", "train_deeponet"):
+                train = functools.partial(
+                    getattr(fitting, name), checkpoints=Checkpoints(folder and folder / name)
+                )
                 patch.setattr(fitting, name, train)
             surrogate = partwise.fit(data, ["k", "rate"], "u", **settings)
-        losses = surrogate.groups[""].outputs["u"].map.history.losses
+        model = surrogate.groups[""].outputs["u"]
+        losses = (model.corrector or model.map).history.losses
         return [surrogate.predict(data).u.values, *losses.values()], next(counted) - 1
 
     return fit
@@ -72,7 +80,7 @@ def test_resumed_training_repeats_no_round_and_ends_bit_for_bit_the_same(fit, tm
             fit(MODELS[model], tmp_path, saves=2)
     found, last = fit(MODELS[model], tmp_path)
     assert kills >= 4
-    assert len(list(tmp_path.iterdir())) >= 2
+    assert len(list(tmp_path.rglob("*.npz"))) >= 2
     assert 2 * kills + last == rounds
     for ours, theirs in zip(found, expected, strict=True):
         np.testing.assert_array_equal(ours, theirs)

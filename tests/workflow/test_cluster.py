@@ -56,7 +56,17 @@ def test_slurm_gives_the_local_results_despite_a_failure_and_an_edit(tmp_path, s
     first, second, *others = jobs = submitted()
     assert first[:4] == ("generate", "2000M", "1:50:00", "FAILED")
     assert second[:4] == ("generate", "4000M", "3:40:00", "COMPLETED")
-    rules = ["evaluate", "index", "input_kle", "modes", "modes", "step_svd", "train"]
+    rules = [
+        "calibrate",
+        "correct",
+        "evaluate",
+        "index",
+        "input_kle",
+        "modes",
+        "modes",
+        "step_svd",
+        "train",
+    ]
     assert sorted(job[0] for job in others) == rules
     assert others[-1][2] == "1:17:00"
     assert {job[4] for job in jobs} == {"N/A"}

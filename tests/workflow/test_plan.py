@@ -50,7 +50,10 @@ def test_touched_data_changes_everything():
 
 @pytest.mark.parametrize(
     ("file", "first"),
-    [("report/page.html", {"report"}), ("training/loop.py", {"train"} | PUBLISHING)],
+    [
+        ("report/page.html", {"report"}),
+        ("training/loop.py", {"train", "correct", "calibrate"} | PUBLISHING),
+    ],
 )
 def test_changed_code_changes_the_jobs_that_run_it(monkeypatch, file, first):
     before, read = jobs(), fingerprint._read
@@ -67,7 +70,11 @@ def test_changed_code_changes_the_jobs_that_run_it(monkeypatch, file, first):
 
 @pytest.mark.parametrize(
     ("library", "rules"),
-    [("torch", {"train"} | PUBLISHING), ("matplotlib", {"report"}), ("tqdm", set())],
+    [
+        ("torch", {"train", "correct", "calibrate"} | PUBLISHING),
+        ("matplotlib", {"report"}),
+        ("tqdm", set()),
+    ],
 )
 def test_an_upgraded_library_changes_the_jobs_that_compute_with_it(monkeypatch, library, rules):
     before, version = jobs(), libraries.version
@@ -132,7 +139,7 @@ def test_longer_training_and_slower_simulations_ask_for_more_time():
 def test_only_training_may_want_a_gpu(kind):
     edit = {"models": {"n": {"kind": kind, "training": {"device": "cuda"}}}}
     devices = {(job.rule, job.needs.device) for job in planned(edit) if job.needs.device != "cpu"}
-    assert devices == {("train", "auto"), ("train", "cuda")}
+    assert devices == {("train", "auto"), ("correct", "auto"), ("train", "cuda")}
 
 
 def test_among_files_side_by_side_only_a_transform_spares_the_first_pass():

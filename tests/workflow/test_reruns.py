@@ -11,7 +11,8 @@ from projects import CONFIG, TRAINING, command, rules_in
 import partwise
 
 PUBLISHING = {"export", "evaluate", "report"}
-TRAINED = {"train"} | PUBLISHING
+CALIBRATED = {"calibrate"} | PUBLISHING
+TRAINED = {"train", "correct"} | CALIBRATED
 RANKED = {"assemble_latent", "modes"} | TRAINED
 INDEXED = {"index", "input_ranges", "input_kle"} | RANKED
 DECOMPOSED = {"step_svd", "temporal_kle"} | RANKED
@@ -77,7 +78,9 @@ EDITS = {
         {"evaluate", "report"},
         "it has not been evaluated",
     ),
-    "bounds": (data(outputs={"u": {"bounds": [0, 1]}}), PUBLISHING, "u.bounds is [0.0, 1.0], was"),
+    "bounds": (data(outputs={"u": {"bounds": [0, 1]}}), CALIBRATED, "u.bounds is [0.0, 1.0], was"),
+    "a corrector": (model(corrector=True), {"correct"} | CALIBRATED, "m.corrector is true, was"),
+    "a budget": (model(budget=60), TRAINED, "models.m.budget is 60.0, was left open"),
     "epochs": (model(training={"epochs": 5}), TRAINED, "models.m.training.epochs is 5, was 20"),
     "input modes": (model(input_basis={"modes": 2}), RANKED, "modes is 2, was left open"),
     "input scale": (model(input_basis={"scale": False}), {"input_kle"} | RANKED, "scale is false"),
@@ -111,17 +114,17 @@ def test_an_edit_reruns_exactly_what_depends_on_it(finished, tmp_path, name):
     [
         (
             keys(models={"n": CONFIG["models"]["m"] | {"training": TRAINING | {"width": 8}}}),
-            {"train": 1, "export": 1, "evaluate": 1},
+            dict.fromkeys(TRAINED, 1),
             "m is up to date.\nn will run:\n  it has no surrogate yet",
         ),
         (
             model(sweep={"training.epochs": [20, 30, 40]}),
-            {"train": 2, "export": 3, "evaluate": 3},
+            dict.fromkeys(TRAINED, 2) | {"export": 3, "evaluate": 3},
             "m+epochs=30 will run",
         ),
         (
             data(outputs={"v": {}}),
-            dict.fromkeys(EVERYTHING, 1) | {"assemble_latent": 2, "train": 2, "modes": 3},
+            dict.fromkeys(EVERYTHING, 1) | dict.fromkeys(RANKED - PUBLISHING, 2) | {"modes": 3},
             "m will run:\n  datasets.d.outputs.v is new\n  models.m.output_basis.v is new\n",
         ),
     ],

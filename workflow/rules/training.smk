@@ -31,3 +31,38 @@ rule train:
         layout.ENVIRONMENT
     shell:
         TRAINING_STEP
+
+
+rule correct:
+    """Train a convolutional corrector, and keep it if it helps on held-out runs."""
+    input:
+        wiring.inputs(layout.shared("correct")),
+    output:
+        directory(layout.shared("correct")),
+    threads: wiring.threads(layout.shared("correct"))
+    resources:
+        **wiring.resources(layout.shared("correct")),
+        gpu=wiring.gpu(layout.shared("correct")),
+    log:
+        layout.log("correct"),
+    conda:
+        layout.ENVIRONMENT
+    shell:
+        TRAINING_STEP
+
+
+rule calibrate:
+    """Fit the intervals' widths to the errors of held-out runs."""
+    input:
+        wiring.inputs(layout.shared("calibrate")),
+    output:
+        directory(layout.shared("calibrate")),
+    threads: wiring.threads(layout.shared("calibrate"))
+    resources:
+        **wiring.resources(layout.shared("calibrate")),
+    log:
+        layout.log("calibrate"),
+    conda:
+        layout.ENVIRONMENT
+    shell:
+        STEP

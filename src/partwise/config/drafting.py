@@ -78,7 +78,7 @@ def _drafted(data: Sequence[str], found: Survey) -> str:
         lines.append(f"    # exclude: {_yaml(labels)}  # mend these runs, or use this line")
     lines += [
         "models:",
-        f"  {_yaml(name)}:  # ranks and network settings are chosen by cross-validation",
+        f"  {_yaml(name)}:  # its parts, ranks and settings are chosen by cross-validation",
         f"    dataset: {_yaml(name)}",
     ]
     return "\n".join(lines) + "\n"

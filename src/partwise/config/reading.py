@@ -96,6 +96,9 @@ def _model(name: str, raw: dict[str, Any], datasets: dict[str, Any]) -> dict[str
     if raw.get("groups") and not dataset.get("group_by"):
         raise PartwiseError(f"{place}.groups needs datasets.{chosen}.group_by.")
 
+    if raw.get("kind", "auto") != "auto" or raw.get("preset"):
+        for key in (key for key in ("corrector", "budget") if raw.get(key)):
+            raise PartwiseError(f"{place}.{key} needs kind: auto, and no preset.\nRemove it.")
     deeponet = raw.get("kind") == "deeponet"
     for where, own in [("", raw), *((f".groups.{k}", v) for k, v in raw.get("groups", {}).items())]:
         _check_kind(place + where, own, "kl-dnn" if deeponet else "deeponet")

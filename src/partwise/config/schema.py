@@ -135,7 +135,13 @@ class Model(Settings):
     dataset: str = ""
     """The data set to learn. Needed when there are several."""
     kind: Literal["auto", "kl-dnn", "deeponet"] = "auto"
-    """`auto` is KL-DNN, with what is left open chosen by cross-validation."""
+    """`auto` adds to KL-DNN whichever of a Gaussian process and a corrector help."""
+    corrector: bool | None = None
+    """`auto`: keep a convolutional corrector, or try none. Default: keep it where it helps."""
+    budget: Annotated[float, Gt(0), Le(1e7)] | None = None
+    """`auto`: seconds to train for, at most. Default: effort follows the data's size."""
+    intervals: bool = True
+    """Calibrate intervals. A DeepONet that does not `validate` then trains twice."""
     preset: Literal["paper"] | None = None
     """`paper` starts from the authors' recipe instead of the defaults here."""
     train_runs: Annotated[int, Ge(3)] | None = None
@@ -149,6 +155,20 @@ class Model(Settings):
 
     def of_group(self, label: str) -> Settings:
         return self.groups.get(label, self)
+
+    @property
+    def is_auto(self) -> bool:
+        """A preset is a baseline, and so stays as its authors made it."""
+        return self.kind == "auto" and not self.preset
+
+    @property
+    def tries_corrector(self) -> bool:
+        return self.is_auto and self.corrector is not False
+
+    @property
+    def needs_rehearsal(self) -> bool:
+        """Whether a second DeepONet must hold out the runs that calibrate the first."""
+        return self.intervals and not all(s.network.validate for s in (self, *self.groups.values()))
 
     @property
     def needs_input_kle(self) -> bool:

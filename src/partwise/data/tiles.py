@@ -33,6 +33,11 @@ def pieces(size: int, most: int) -> list[slice]:
     return [slice(start, min(start + most, size)) for start in range(0, size, most)]
 
 
+def spread_evenly(count: int, most: int) -> np.ndarray:
+    """Up to `most` positions from all along a list, which may be sorted by an input."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+
+
 def tile_shape(shape: tuple[int, ...], cells: int, unit: tuple[int, ...] = ()) -> tuple[int, ...]:
     """The largest tile within `cells` that fills the last axes first, in multiples of `unit`."""
     tile = [min(a, b) for a, b in zip(unit, shape, strict=True)] if unit else [1] * len(shape)

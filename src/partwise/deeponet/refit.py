@@ -16,6 +16,7 @@ from partwise.kle.spectrum import eigenpairs
 from partwise.latent.ridge import PENALTIES, Ridge
 from partwise.surrogate.branch import Branch
 from partwise.surrogate.layers import NUMPY
+from partwise.surrogate.validation import HeldOut
 from partwise.training.operations import TORCH
 
 _FLOOR = 1e-9  # of the trunk's power; weaker directions hold little but float32's rounding
@@ -84,7 +85,8 @@ def refit(
     linear = [stem.linear[0][0] for stem in branch.stems if stem.linear]
     weights = np.concatenate([*linear, branch.head[-2][0]], dtype=float)
     biases = branch.head[-1][0].astype(float)
-    own = (features @ weights + biases) @ projection.to_scores
+    coefficients = features @ weights + biases
+    own = coefficients @ projection.to_scores
 
     # Each part gets a variance of 1 at most. Units that decay has silenced hold only rounding.
     parts = [np.full(x.shape[1], max(x.var(axis=0).sum(), 1) ** -0.5) for x in (*direct, hidden)]
@@ -103,9 +105,13 @@ def refit(
         if (good if best else lowest) < least:
             least, best = lowest, (start, scales, x, left, PENALTIES[losses <= good].max())
     if best is None:
-        return least, branch
+        return least, replace(branch, held_out=HeldOut(held.nonzero()[0], coefficients[held]))
 
     start, scales, x, left, penalty = best
+    found = Ridge.fit(x[~held], left[~held]).predict(x[held], penalty) @ projection.from_scores
+    branch = replace(
+        branch, held_out=HeldOut(held.nonzero()[0], start * coefficients[held] + found)
+    )
     ridge = Ridge.fit(x, left)
     slopes = ridge.weights(penalty)
     weights = start * weights + scales[:, None] * slopes @ projection.from_scores

@@ -25,6 +25,7 @@ from partwise.surrogate.branch import Branch
 from partwise.surrogate.encoder import Encoder
 from partwise.surrogate.sensors import Sensors
 from partwise.surrogate.trunk import TrunkBasis
+from partwise.surrogate.validation import HeldOut
 from partwise.training.checkpoints import NO_CHECKPOINTS, Checkpoints
 from partwise.training.history import History
 from partwise.training.loop import check_finite, chosen_device, optimise
@@ -45,12 +46,24 @@ def train_deeponet(
     repeats: int,
     seed: int,
     checkpoints: Checkpoints = NO_CHECKPOINTS,
+    rehearsal: bool = False,
 ) -> tuple[Branch, TrunkBasis]:
-    """One output's networks in one group. Test runs are watched, and decide nothing."""
+    """One output's networks in one group. Test runs are watched, and decide nothing.
+
+    A `rehearsal` leaves some runs out altogether, to calibrate a recipe that holds none out.
+    """
+    if rehearsal:
+        held = held_out(index, group)
+        fewer = Group(group.train[~held], group.test[:0], group.folds[~held])
+        request = replace(request, network=replace(request.network, validate=False))
+        arguments = (encoder, moments, request, repeats, seed, checkpoints)
+        branch, trunk = train_deeponet(index, name, fewer, *arguments)
+        found = branch(encoder.encode(index.ensemble, group.train[held]))
+        return replace(branch, held_out=HeldOut(held.nonzero()[0], found)), trunk
     field, network = index.ensemble.outputs[name], request.network
     axes = axes_of(field.grid, network.fourier)
     targets = Targets.of(field, moments, axes, network.normalize)
-    held = held_out(index, group) & network.validate
+    held = held_out(index, group) if network.validate else np.zeros(len(group.train), bool)
     recipe = recipe_for(request, field.grid, int((~held).sum()))
     runs = np.concatenate([group.train, group.test[:_WATCHED_TEST_RUNS]])
     encoded = encoder.encode(index.ensemble, runs)
@@ -68,6 +81,9 @@ def train_deeponet(
     kind = "KLE" if from_kles else "convolutional" if networks.branch.convolved else "dense"
     epochs = round(history.epochs[-1]) if (history := networks.branch.history) else 0
     branch = replace(networks.branch, settings=vars(recipe) | {"branch": kind, "epochs": epochs})
+    if held.any() and not branch.held_out:  # no refit has seen them
+        found = branch([values[held] for values in known])
+        branch = replace(branch, held_out=HeldOut(held.nonzero()[0], found))
     places = tuple(along(field.grid, axis.dim, axis.values) for axis in axes)
     return branch, TrunkBasis(tuple(moments), networks.trunk, axes, places, targets.plain)
 

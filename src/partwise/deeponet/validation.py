@@ -15,8 +15,8 @@ from partwise.data.ensemble import Group, Index
 from partwise.deeponet.blocks import Deck
 from partwise.deeponet.objective import Networks, Objective
 from partwise.deeponet.refit import project, refit
+from partwise.surrogate.validation import MOST_HELD, HeldOut
 
-_MOST_HELD = 128  # runs; more would cost accuracy and change no choice
 _REFIT_POINTS = 1 << 17
 _EXACT = 1e-5  # of the variance: an RMSE of 0.3% of the spread
 _OVERFIT = 0.1
@@ -26,7 +26,7 @@ def held_out(index: Index, group: Group) -> Annotated[np.ndarray, "train"]:
     """The first fold, or enough of its labels."""
     labels = np.array(index.ensemble.labels)[group.train]
     fold = np.unique(labels[group.folds == 0])
-    return np.isin(labels, fold[:: math.ceil(len(fold) / _MOST_HELD)])
+    return np.isin(labels, fold[:: math.ceil(len(fold) / MOST_HELD)])
 
 
 class Watcher:
@@ -79,16 +79,18 @@ def validated(
         return first, watcher.least
     same = all(map(np.array_equal, first.parameters, last.parameters))
     blocks = range(min(len(deck.counts), math.ceil(_REFIT_POINTS / deck.counts[0].sum())))
-    trials: list[list[tuple[float, list[np.ndarray]]]] = [[] for _ in range(first.branch.repeats)]
+    trials: list[list[tuple[float, Networks]]] = [[] for _ in range(first.branch.repeats)]
     for networks in [first] if same else [first, last]:
         tables = (deck.table(number, train) for number in blocks)
         for n, projection in enumerate(project(networks, tables, deck.shares, device)):
             own = networks.holding([array[n : n + 1] for array in networks.parameters])
             loss, branch = refit(own.branch, [x[train] for x in inputs], projection, held)
-            trials[n].append((loss, replace(own, branch=branch).parameters))
+            trials[n].append((loss, replace(own, branch=branch)))
     losses, best = zip(*(min(own, key=lambda trial: trial[0]) for own in trials), strict=True)
-    stacked = [np.concatenate(arrays) for arrays in zip(*best, strict=True)]
-    return first.holding(stacked), np.array(losses)
+    stacked = [np.concatenate(arrays) for arrays in zip(*(n.parameters for n in best), strict=True)]
+    coefficients = np.hstack([own.branch.held_out.coefficients for own in best]) / len(best)
+    branch = replace(first.branch, held_out=HeldOut(held.nonzero()[0], coefficients))
+    return replace(first, branch=branch).holding(stacked), np.array(losses)
 
 
 def is_settled(validation: np.ndarray, training: np.ndarray) -> bool:

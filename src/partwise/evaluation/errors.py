@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
@@ -13,9 +14,14 @@ from partwise.data.tiles import CACHE_VALUES, TILE_VALUES, Window, everything, p
 from partwise.parallel import in_order, progress
 from partwise.storage import stored
 from partwise.surrogate.basis import Patch
+from partwise.surrogate.corrector import Corrections
 from partwise.surrogate.model import OutputModel
 
 PerStep = Annotated[np.ndarray, "run step"]
+
+LEVEL = 0.9
+SUMS, _LARGEST = 11, 7
+_CHECKED_VALUES = 1 << 22
 
 
 @stored
@@ -35,6 +41,10 @@ class Errors:
     """Of the true values themselves."""
     largest: PerStep
     """The largest absolute error (Eq 24)."""
+    checked: PerStep
+    """The cells, of those that vary, in which the interval was checked."""
+    covered: PerStep
+    width: PerStep
 
     @classmethod
     def joined(cls, groups: list[Errors]) -> Errors:
@@ -53,18 +63,19 @@ def measure_errors(
     model: OutputModel,
     predicted: Annotated[np.ndarray, "run latent"],
     projected: Annotated[np.ndarray, "run latent"] | None = None,
+    corrections: Corrections | None = None,
 ) -> Errors:
     """Compare the runs with the fields of their predicted and of their own coefficients."""
     grid, basis = field.grid, model.basis
     windows = tiles(everything(grid.shape), TILE_VALUES // (len(runs) + basis.modes))
-    sums = np.zeros((8, len(runs), grid.steps))
+    sums = np.zeros((SUMS, len(runs), grid.steps))
     own_cells = field.has_own_cells
+    stride = len(runs) * grid.steps * math.prod(grid.shape) // _CHECKED_VALUES | 1
     steps = field.filled(False).steps(runs, range(grid.steps))
     for step, read in progress(steps, f"evaluating {field.name}", grid.steps):
         scores = [basis.scores(own, step) for own in (predicted, projected) if own is not None]
-        sums[:, :, step] = _combined(
-            list(in_order(partial(_tile, model, step, read, scores, own_cells), windows))
-        )
+        work = partial(_tile, model, step, read, scores, corrections, own_cells, stride)
+        sums[:, :, step] = _combined(list(in_order(work, windows)))
     return Errors(*sums)
 
 
@@ -73,19 +84,35 @@ def _tile(
     step: int,
     read: StepReader,
     scores: list[np.ndarray],
+    corrections: Corrections | None,
     own_cells: bool,
+    stride: int,
     window: Window,
 ) -> Annotated[np.ndarray, "sum run"]:
-    truth = read(window)
-    patch, parts = model.basis.patch(step, window), [np.zeros((8, len(truth)))]
-    for cells in pieces(truth.shape[1], max(CACHE_VALUES // 4 // len(truth), 256)):
-        some, values = patch[cells], truth[:, cells]
-        if (inactive := np.isnan(some.mean)).any():
-            some, values = some[~inactive], values.compress(~inactive, axis=1)
-        if values.size:
-            parts.append(
-                _sums(model, some, values, np.isnan(values) if own_cells else None, *scores)
-            )
+    truth, added = read(window), corrections.at(step, window) if corrections else None
+    patch, parts = model.basis.patch(step, window), [np.zeros((SUMS, len(truth)))]
+
+    def correction(cells: slice | np.ndarray) -> np.ndarray | None:
+        return None if added is None else added[:, cells]
+
+    for part in pieces(truth.shape[1], max(CACHE_VALUES // 4 // len(truth), 256)):
+        active = ~np.isnan(patch.mean[part])
+        cells = part if active.all() else part.start + active.nonzero()[0]
+        if (values := truth[:, cells]).size:
+            inactive = np.isnan(values) if own_cells else None
+            parts.append(_sums(model, patch[cells], values, inactive, correction(cells), *scores))
+    if model.error_model:
+        cells = slice(step % stride, None, stride)
+        some, values, usual = (
+            patch[cells],
+            truth[:, cells],
+            model.error_model.usual(step, window, cells),
+        )
+        predicted = model.values(some, scores[0], correction(cells))
+        lower, upper = (model.end(level, usual, some, predicted) for level in (-LEVEL, LEVEL))
+        checked = (usual.spread > model.error_model.least_spread) & ~np.isnan(values - predicted)
+        terms = checked, (lower <= values) & (values <= upper), upper - lower
+        parts[0][-3:] = [own.sum(axis=1, dtype=float, where=checked) for own in terms]
     model.basis.block(step).release()
     return _combined(parts)
 
@@ -95,6 +122,7 @@ def _sums(
     patch: Patch,
     truth: np.ndarray,
     inactive: np.ndarray | None,
+    correction: np.ndarray | None,
     predicted: np.ndarray,
     projected: np.ndarray | None = None,
 ) -> Annotated[np.ndarray, "sum run"]:
@@ -102,7 +130,7 @@ def _sums(
     cells = np.full(len(truth), truth.shape[1])
     truth = truth.astype(np.result_type(truth, patch.mean), copy=False)
     ones = np.ones(truth.shape[1], truth.dtype)
-    error = model.values(patch, predicted).astype(truth.dtype, copy=False)
+    error = model.values(patch, predicted, correction).astype(truth.dtype, copy=False)
     error -= truth
     np.abs(error, out=error)
     anomaly = truth - patch.mean
@@ -127,10 +155,13 @@ def _sums(
             total + cells * float(level),
             squared + (2 * total + cells * float(level)) * float(level),
             error.max(axis=1),
+            *np.zeros((3, len(truth))),
         ]
     )
 
 
 def _combined(parts: list[np.ndarray]) -> np.ndarray:
     stack = np.array(parts)
-    return np.concatenate([stack[:, :-1].sum(axis=0), stack[:, -1:].max(axis=0)])
+    sums = stack.sum(axis=0)
+    sums[_LARGEST] = stack[:, _LARGEST].max(axis=0)
+    return sums

@@ -10,12 +10,15 @@ import numpy as np
 
 from partwise.data.ensemble import Index
 from partwise.data.grid import Grid
-from partwise.evaluation.errors import Errors, measure_errors
+from partwise.data.tiles import pieces, shape_of
+from partwise.evaluation.errors import SUMS, Errors, measure_errors
 from partwise.evaluation.metrics import over_repeats
 from partwise.evaluation.sections import Section, cut_sections
 from partwise.latent.dataset import Latent
 from partwise.storage import stored
+from partwise.surrogate.corrector import Corrections, Corrector
 from partwise.surrogate.model import GroupModel, Surrogate
+from partwise.surrogate.validation import Trial
 from partwise.training.history import History
 
 
@@ -43,6 +46,15 @@ class Expansions:
 
 @stored
 @dataclass(frozen=True)
+class CorrectorSummary:
+    residual: bool
+    symmetries: tuple[tuple[str, ...], ...]
+    """By the names of their axes."""
+    history: History | None
+
+
+@stored
+@dataclass(frozen=True)
 class GroupSummary:
     """One output in one group: what was kept and chosen, and one test run in pictures."""
 
@@ -54,6 +66,10 @@ class GroupSummary:
     history: History | None
     shown: str
     sections: tuple[Section, ...]
+    trials: tuple[Trial, ...]
+    corrector: CorrectorSummary | None
+    calibrated: int
+    """The held-out runs behind the intervals."""
 
 
 @stored
@@ -114,19 +130,29 @@ def _of_group(
 ) -> tuple[list[Errors], GroupSummary]:
     ensemble, group, model = index.ensemble, index.groups[label], parts.outputs[name]
     field, test, repeats = ensemble.outputs[name], group.test, model.repeats
-    errors, shown = [Errors(*np.zeros((8, 0, field.grid.steps)))] * len(repeats), ""
+    errors, shown = [Errors(*np.zeros((SUMS, 0, field.grid.steps)))] * len(repeats), ""
     sections: tuple[Section, ...] = ()
     if len(test):
         projected = latent.coefficients[len(group.train) :] if latent else None
         predicted = [own.map(encoded) for own in repeats]
+        context = model.context(encoded)
+
+        def corrections(seed: int, some: slice) -> Corrections | None:
+            return model.corrections(ensemble, test[some], context[some], predicted[seed][some])
+
+        def of_runs(seed: int, some: slice) -> Errors:
+            own = predicted[seed][some], None if projected is None else projected[some]
+            return measure_errors(field, test[some], repeats[seed], *own, corrections(seed, some))
+
+        batches = pieces(len(test), model.runs_at_once or len(test))
         errors = [
-            measure_errors(field, test, own, coefficients, projected)
-            for own, coefficients in zip(repeats, predicted, strict=True)
+            Errors.joined([of_runs(n, some) for some in batches]) for n in range(len(repeats))
         ]
         typical = np.argsort(errors[0].squared.sum(axis=1))[len(test) // 2]
         step = int(errors[0].mean_squared[typical].argmax())
         shown = ensemble.describe(test[typical])
-        sections = cut_sections(field, test[typical], repeats[0], predicted[0][typical], step)
+        own = predicted[0][typical], step, corrections(0, slice(typical, typical + 1))
+        sections = cut_sections(field, test[typical], repeats[0], *own)
     return errors, GroupSummary(
         where=index.where(label),
         train=len(group.train),
@@ -136,7 +162,17 @@ def _of_group(
         history=model.map.history,
         shown=shown,
         sections=sections,
+        trials=model.trials,
+        corrector=_corrector(model.corrector) if model.corrector else None,
+        calibrated=model.error_model.runs if model.error_model else 0,
     )
+
+
+def _corrector(corrector: Corrector) -> CorrectorSummary:
+    scene = corrector.scene
+    names = [dim for dim, size in zip(scene.dims, shape_of(scene.box), strict=True) if size > 1]
+    symmetries = tuple(tuple(names[axis - 3] for axis in own) for own in corrector.symmetries)
+    return CorrectorSummary(scene.residual, symmetries, corrector.history)
 
 
 def _expansions(latent: Latent, names: tuple[str, ...]) -> Expansions:

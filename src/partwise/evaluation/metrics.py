@@ -17,7 +17,7 @@ def over_repeats(repeats: Sequence[Errors]) -> dict[str, Any]:
     each = [metrics(errors) for errors in repeats]
     if len(each) == 1:
         return each[0]
-    found = {name: [v for own in each if (v := own[name]) is not None] for name in METRICS}
+    found = {name: [v for own in each if (v := own[name]) is not None] for name in each[0]}
     means = {name: float(np.mean(own)) if own else None for name, own in found.items()}
     spreads = {
         f"{name}_std": float(np.std(found[name], ddof=1)) if found[name] else None
@@ -44,7 +44,8 @@ def metrics(errors: Errors) -> dict[str, float | None]:
         np.sqrt(errors.per_run(errors.mean_squared)),
         np.sqrt(errors.per_run(errors.truncation_squared)),
     )
+    coverage = float(errors.covered.sum() / errors.checked.sum()) if errors.checked.any() else None
     return {
         name: float(values.mean()) if len(values) and not np.isnan(values).all() else None
         for name, values in zip(METRICS, per_run, strict=True)
-    }
+    } | {"coverage": coverage}

@@ -13,6 +13,7 @@ import numpy as np
 from partwise.data.field import Field
 from partwise.data.tiles import TILE_VALUES, Window, everything, shape_of, tiles
 from partwise.storage import stored
+from partwise.surrogate.corrector import Corrections
 from partwise.surrogate.model import OutputModel
 
 _MOST_POINTS = 1000  # along an axis
@@ -38,6 +39,7 @@ def cut_sections(
     model: OutputModel,
     coefficients: Annotated[np.ndarray, "latent"],
     step: int,
+    corrections: Corrections | None,
 ) -> tuple[Section, ...]:
     """Planes through the cell in which the run departs most from the training mean at `step`."""
     grid, runs, field = field.grid, np.array([run]), field.filled(False)
@@ -61,7 +63,7 @@ def cut_sections(
             steps = slice(time, time + 1)
             pair = (
                 field.read(runs, steps, cut[1:]),
-                model.predict_block(coefficients[None], steps, cut[1:]),
+                model.predict_block(coefficients[None], steps, cut[1:], corrections),
             )
             for kept, values in zip(rows, pair, strict=True):
                 kept.append(values[0, 0][thinned[1:]].copy())

@@ -18,13 +18,14 @@ from partwise.data.ensemble import Group
 from partwise.data.tiles import size_of
 from partwise.kle.expansions import InputKLE, OutputKLE
 from partwise.kle.ranks import input_rank
-from partwise.kle.spectrum import eigenpairs, principal_axes
+from partwise.kle.spectrum import eigenpairs, modes_for_tolerance, principal_axes
 from partwise.latent.dataset import Fold, Latent
 from partwise.latent.ridge import PENALTIES, held_out_errors
 
 _TOLERANCE = 0.003  # of the mean squared error: what smaller ranks may cost
 _PREDICTABLE = 0.05  # an error below this share of the variance marks a smooth problem
 _CHEAP_VALUES = 1 << 24  # modes that take less room than this cost nothing worth saving
+_WHOLE_INPUT, _FEW_MODES = 1e-8, 64  # an input that so few modes describe is kept whole
 _LANDMARKS = 256
 _LENGTHS = (None, 4.0, 0.25)  # squared, in mean squared distances; None leaves the kernel linear
 _VALIDATED_TARGETS = 48
@@ -40,9 +41,17 @@ class _Trial:
 
 
 def assemble_latent(
-    where: str, group: Group, inputs: Sequence[InputKLE], basis: InputBasis, output: OutputKLE
+    where: str,
+    group: Group,
+    inputs: Sequence[InputKLE],
+    basis: InputBasis,
+    output: OutputKLE,
+    ample: bool = False,
 ) -> Latent:
-    """The reduced data set, with every rank fixed. `where` names the group in notices."""
+    """The reduced data set, with every rank fixed. `where` names the group in notices.
+
+    `ample` keeps more modes of a smooth problem, for a map that can fit it all but exactly.
+    """
     fixed = [input_rank(kle, basis, where) for kle in inputs]
     largest = tuple(rank or kle.scores.shape[1] for rank, kle in zip(fixed, inputs, strict=True))
     scores = tuple(kle.scores[: len(group.train)] for kle in inputs)
@@ -71,8 +80,15 @@ def assemble_latent(
     features = [_kernel_features(fold, best.ranks, best.length) for fold in folds]
     kept = held_out_errors(features, held, targets, best.penalty)
     dropped = held_out_errors(features, held, targets, np.inf)
-    modes, time_modes = _output_ranks(output, kept, dropped, len(targets) > _LANDMARKS)
-    return replace(latent, input_ranks=best.ranks, output=output.truncated(modes, time_modes))
+    modes, time_modes = _output_ranks(output, kept, dropped, len(targets) > _LANDMARKS, ample)
+    ranks = best.ranks
+    if ample and best.error < _PREDICTABLE * output.variance:
+        whole = [modes_for_tolerance(k.eigenvalues, _WHOLE_INPUT, k.variance) for k in inputs]
+        ranks = tuple(
+            own if given or needed > _FEW_MODES else max(own, needed)
+            for own, given, needed in zip(ranks, fixed, whole, strict=True)
+        )
+    return replace(latent, input_ranks=ranks, output=output.truncated(modes, time_modes))
 
 
 def _kernel_features(
@@ -96,6 +112,7 @@ def _output_ranks(
     kept: Annotated[np.ndarray, "target"],
     dropped: Annotated[np.ndarray, "target"],
     many_runs: bool,
+    ample: bool,
 ) -> tuple[int, int]:
     """The fewest modes that predict as well as more, from each one's error if kept or dropped."""
     eigenvalues = output.eigenvalues
@@ -111,7 +128,8 @@ def _output_ranks(
     modes, time_modes = np.argwhere(allowed & (errors <= (1 + tolerance) * least))[0] + 1
     if many_runs or least < _PREDICTABLE * output.variance:
         # A network then does far better than its stand-in, and needs more modes to show it.
-        ample = np.argwhere(allowed & (left_out <= left_out[-1, -1] + 0.01 * least))[0] + 1
-        modes = max(modes, min(ample[0], max(cheap, modes * (2 if many_runs else 1))))
-        time_modes = max(time_modes, ample[1])
+        spare = least * (0.01 if least > _PREDICTABLE * output.variance or not ample else 1e-4)
+        enough = np.argwhere(allowed & (left_out <= left_out[-1, -1] + spare))[0] + 1
+        modes = max(modes, min(enough[0], max(cheap, modes * (2 if many_runs else 1))))
+        time_modes = max(time_modes, enough[1])
     return int(modes), int(time_modes)

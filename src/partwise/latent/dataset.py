@@ -12,6 +12,7 @@ from partwise.kle.expansions import OutputKLE
 from partwise.kle.scores import padded
 from partwise.kle.spectrum import principal_axes, reciprocal, shrinkage
 from partwise.storage import stored
+from partwise.surrogate.validation import HeldOut
 
 _ENOUGH_HELD_OUT = 120  # runs; more folds would cost time and change no choice
 
@@ -66,22 +67,35 @@ class Latent:
     def eigenvalues(self) -> Annotated[np.ndarray, "target"]:
         return self.output.eigenvalues.ravel()
 
+    def share_left(self, held_out: HeldOut) -> float:
+        """The held-out MSE of the whole field, as a share of the training mean's."""
+        truth, eigenvalues = self.targets[held_out.runs], self.eigenvalues
+        truncated = max(self.output.variance - eigenvalues.sum(), 0.0)
+        left, whole = (
+            np.mean(errors**2 @ eigenvalues) + truncated
+            for errors in (truth - held_out.coefficients, truth)
+        )
+        return float(left / whole) if whole else 0.0
+
     def all_runs(self) -> Fold:
         return Fold(np.zeros(len(self.fold_numbers), bool), self.inputs)
 
-    def folds(self) -> list[Fold]:
-        """Each fold has input KLEs of its own.
+    def without(self, held: Annotated[np.ndarray, "train"]) -> Fold:
+        """The fold that has input KLEs of the other runs.
 
         A new run has smaller scores than the runs that made the modes, far smaller when those are
         few. Held-out runs must have that handicap too, or validation would flatter the model.
         """
+        scores = []
+        for kle in self.inputs:
+            centred = kle - kle[~held].mean(axis=0)
+            scores.append(padded([centred @ principal_axes(centred[~held])], kle.shape[1])[0])
+        return Fold(held, tuple(scores))
+
+    def folds(self) -> list[Fold]:
         folds: list[Fold] = []
         for number in np.unique(self.fold_numbers):
-            held, scores = self.fold_numbers == number, []
-            for kle in self.inputs:
-                centred = kle - kle[~held].mean(axis=0)
-                scores.append(padded([centred @ principal_axes(centred[~held])], kle.shape[1])[0])
-            folds.append(Fold(held, tuple(scores)))
+            folds.append(self.without(self.fold_numbers == number))
             if sum(fold.held.sum() for fold in folds) >= _ENOUGH_HELD_OUT:
                 break
         return folds

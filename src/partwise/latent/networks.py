@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from partwise.config.schema import Training
-from partwise.surrogate.layers import dense
+from partwise.surrogate.layers import NUMPY, dense
 from partwise.training.checkpoints import NO_CHECKPOINTS, Checkpoints
 from partwise.training.history import History
 from partwise.training.loop import chosen_device, optimise
@@ -33,6 +33,13 @@ class Task:
     def of_folds(self, folds: list[int]) -> Task:
         return Task(self.features[folds], self.targets[folds], self.held[folds], self.loss_weights)
 
+    def held_out(
+        self, parameters: Sequence[np.ndarray], activation: str
+    ) -> Annotated[np.ndarray, "held target"]:
+        """What each member makes of the runs that it held out, one member after another."""
+        found = dense(NUMPY, parameters, activation, self.features)[self.held]
+        return np.nan_to_num(found, posinf=0, neginf=0)
+
 
 def train_stack(
     task: Task,
@@ -43,6 +50,7 @@ def train_stack(
     rng: np.random.Generator,
     capture: bool | None = None,
     checkpoints: Checkpoints = NO_CHECKPOINTS,
+    seconds: float | None = None,
 ) -> tuple[list[np.ndarray], History]:
     """Each member's parameters, fitted to the runs that it does not hold out."""
     device = chosen_device(settings.device)
@@ -53,7 +61,7 @@ def train_stack(
     initial = dense_layers(sizes, members, rng)
 
     rate = settings.learning_rate or _LEARNING_RATE
-    schedule = Schedule(runs, settings.batch_size, epochs, rate, settings.schedule)
+    schedule = Schedule(runs, settings.batch_size, epochs, rate, settings.schedule, seconds)
     # One table holds each run's features, targets and weights. Its last row, of zeros, fills up
     # an epoch's last batch, so that every step has the same shape.
     share = ~task.held / (~task.held).mean(axis=1, keepdims=True) / schedule.batch

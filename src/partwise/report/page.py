@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from partwise.evaluation.evaluate import Evaluation
-from partwise.report import curves, fields
+from partwise.report import curves, fields, validation
 from partwise.report.style import data_uri, style, with_units
 from partwise.report.sweeps import Swept, comparisons, draw
 from partwise.report.templates import filled
@@ -43,7 +43,16 @@ def _figures(name: str, evaluation: Evaluation) -> dict[str, Any]:
     units = output.grid.units
     squared = "" if units in ("", "1") else f"{units}²" if units.isalpha() else f"({units})²"
     loss = "share of the variance left" if expansions else with_units("MSE", squared)
+    learning = validation.learning_and_coverage(output, _PICTURED_GROUPS)
+    corrected = {
+        g.where: g.corrector.history
+        for g in output.groups[:_PICTURED_GROUPS]
+        if g.corrector and g.corrector.history
+    }
     return {
+        "learning": learning and data_uri(learning),
+        "outlooks": [(g, own) for g in output.groups if (own := validation.outlook(g.trials))],
+        "corrector": data_uri(curves.losses(corrected, "scaled MSE")) if corrected else None,
         "losses": data_uri(curves.losses(histories, loss)) if histories else None,
         "errors": data_uri(curves.errors(output, evaluation.sample_dim)) if tested else None,
         "sections": [

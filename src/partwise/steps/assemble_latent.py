@@ -13,10 +13,11 @@ def run(
     inputs: dict[str, tuple[InputKLE, ...]],
     output: dict[str, OutputKLE],
     bases: ByGroup[InputBasis],
+    ample: bool,
 ) -> dict[str, Latent]:
     return {
         label: assemble_latent(
-            index.where(label), index.groups[label], inputs[label], basis, output[label]
+            index.where(label), index.groups[label], inputs[label], basis, output[label], ample
         )
         for label, basis in bases.resolved(index).items()
     }

@@ -5,6 +5,7 @@ from typing import Any
 
 from partwise.config.data_schema import Output
 from partwise.data.ensemble import Index
+from partwise.surrogate.assembly import output_model
 from partwise.surrogate.encoder import Encoder
 from partwise.surrogate.model import GroupModel, OutputModel, Surrogate
 from partwise.surrogate.provenance import Provenance, TrainingRuns
@@ -19,17 +20,10 @@ def run(
     training: dict[str, TrainingRuns],
     provenance: Provenance,
 ) -> Surrogate:
-    def output_model(name: str, label: str) -> OutputModel:
-        own, grid = parts[name], index.ensemble.outputs[name].grid
-        if "networks" in own:
-            branch, trunk = own["networks"][label]
-            return OutputModel(branch, trunk, outputs[name].bounds, grid.dtype)
-        blocks = [block[label] for block in own["blocks"] if block]
-        return OutputModel.of(own["latent"][label], own["map"][label], blocks, outputs[name], grid)
+    def of_group(label: str) -> dict[str, OutputModel]:
+        fields = index.ensemble.outputs
+        return {n: output_model(parts[n], label, own, fields[n].grid) for n, own in outputs.items()}
 
-    groups = {
-        label: GroupModel(encoder, {name: output_model(name, label) for name in outputs})
-        for label, encoder in encoders.items()
-    }
+    groups = {label: GroupModel(encoder, of_group(label)) for label, encoder in encoders.items()}
     index = replace(index, dataset=replace(index.dataset, outputs=outputs))
     return Surrogate.of(index, groups, training, provenance)

@@ -21,11 +21,21 @@ def run(
     repeats: int,
     seed: int,
     checkpoints: Checkpoints,
+    rehearsal: bool = False,
 ) -> dict[str, tuple[Branch, TrunkBasis]]:
     trained = {}
     for label, request in requests.resolved(index).items():
         group, moments = index.groups[label], [block[label] for block in blocks if block]
         trained[label] = train_deeponet(
-            index, name, group, encoders[label], moments, request, repeats, seed, checkpoints
+            index,
+            name,
+            group,
+            encoders[label],
+            moments,
+            request,
+            repeats,
+            seed,
+            checkpoints,
+            rehearsal,
         )
     return trained

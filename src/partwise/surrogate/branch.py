@@ -22,6 +22,7 @@ from partwise.surrogate.layers import (
     hidden,
     of_members,
 )
+from partwise.surrogate.validation import HeldOut
 from partwise.training.history import History
 
 _FILTERS = 16  # about how many values a convolution holds for each one that it reads
@@ -57,6 +58,7 @@ class Branch:
     settings: dict[str, Any]
     """What was chosen, for the record."""
     history: History | None = None
+    held_out: HeldOut | None = None
 
     @property
     def parameters(self) -> list[Any]:

@@ -95,6 +95,9 @@ def _outputs(surrogate: Surrogate) -> Iterator[list[str]]:
             notes.append(f"{grid.time_dim} {span} {times.attrs.get('units', '')}".strip())
         limits = zip(("at least", "at most"), recipe.bounds, strict=True)
         notes += [f"{word} {bound:g}" for word, bound in limits if bound is not None]
+        models = [group.outputs[name] for group in surrogate.groups.values()]
+        notes += ["has a corrector"] * any(model.corrector for model in models)
+        notes += ["has intervals"] * all(model.error_model for model in models)
         yield [*_shape(name, grid), "; ".join(notes)]
 
 
@@ -137,6 +140,8 @@ def _disclosure(surrogate: Surrogate) -> str:
     if _is_kl_dnn(surrogate):
         held = "the means, the modes and each training run's coefficients"
         verdict = "Each training run's inputs and outputs can be recovered, up to truncation."
+        if any(own.corrector for g in surrogate.groups.values() for own in g.outputs.values()):
+            verdict += " A corrector may remember further detail."
     elif any(isinstance(group.encoder, Encoder) for group in surrogate.groups.values()):
         held = "the inputs' modes and coefficients, and the outputs' mean and spread"
         verdict = (

@@ -39,7 +39,7 @@ class Frames:
 
     def __init__(self, prediction: Prediction, elsewhere: Collection[str] = ()) -> None:
         self.prediction = prediction
-        grids = {name: prediction.grids[name] for name in prediction.surrogate.dataset.outputs}
+        grids = {name: prediction.grids[name] for name in prediction.variables}
         if not (fields := [grid for grid in grids.values() if 1 <= len(grid.dims) <= 3]):
             raise PartwiseError(
                 f"No output ({listing(grids)}) is a field with one to three axes in space.\n"

@@ -13,6 +13,7 @@ import numpy as np
 
 from partwise import storage
 from partwise.config.data_schema import Dataset, Output
+from partwise.corrector.request import UNCORRECTED, Correction
 from partwise.data.ensemble import Ensemble, Index
 from partwise.data.grid import Grid
 from partwise.data.tiles import Window, shape_of
@@ -20,11 +21,14 @@ from partwise.errors import PartwiseError
 from partwise.latent.dataset import Latent
 from partwise.surrogate.basis import ModalBasis, ModeBlock, Patch
 from partwise.surrogate.branch import Branch
+from partwise.surrogate.corrector import Corrections, Corrector
 from partwise.surrogate.encoder import Encoder
+from partwise.surrogate.error_model import ErrorModel, Usual
 from partwise.surrogate.network import LatentMap
 from partwise.surrogate.provenance import Provenance, TrainingRuns
 from partwise.surrogate.sensors import Sensors
 from partwise.surrogate.trunk import TrunkBasis
+from partwise.surrogate.validation import Trial
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -43,6 +47,10 @@ class OutputModel:
     basis: ModalBasis | TrunkBasis
     bounds: tuple[float | None, float | None]
     dtype: str
+    corrector: Corrector | None = None
+    error_model: ErrorModel | None = None
+    trials: tuple[Trial, ...] = ()
+    """The parts that validation chose from."""
 
     @classmethod
     def of(
@@ -52,10 +60,16 @@ class OutputModel:
         blocks: Sequence[ModeBlock],
         output: Output,
         grid: Grid,
+        correction: Correction = UNCORRECTED,
     ) -> OutputModel:
         """The separately trained parts, put together."""
         basis = ModalBasis(tuple(blocks), latent.output.temporal, latent.targets)
-        return cls(latent_map, basis, output.bounds, grid.dtype)
+        kept = correction.corrector.map_weight if correction.corrector else 1
+        trials = [replace(trial, weight=trial.weight * kept) for trial in latent_map.trials]
+        trials += [correction.trial] if correction.trial else []
+        return cls(
+            latent_map, basis, output.bounds, grid.dtype, correction.corrector, None, (*trials,)
+        )
 
     @property
     def repeats(self) -> list[OutputModel]:
@@ -63,22 +77,67 @@ class OutputModel:
         numbers = range(self.map.repeats)
         return [replace(self, map=self.map.repeat(n), basis=self.basis.repeat(n)) for n in numbers]
 
-    def values(self, patch: Patch, scores: np.ndarray) -> Annotated[np.ndarray, "run cell"]:
+    @property
+    def runs_at_once(self) -> int | None:
+        """The most runs whose corrections should be in memory together, if there are any."""
+        return self.corrector.runs_at_once if self.corrector else None
+
+    def context(self, encoded: Sequence[np.ndarray]) -> Annotated[np.ndarray, "run feature"]:
+        """What a corrector reads of the encoded inputs."""
+        if self.corrector:
+            return self.corrector.scene.features(encoded)
+        return np.zeros((len(encoded[0]), 0))
+
+    def corrections(
+        self, ensemble: Ensemble, runs: np.ndarray, context: np.ndarray, coefficients: np.ndarray
+    ) -> Corrections | None:
+        if self.corrector and isinstance(self.basis, ModalBasis):
+            return self.corrector(ensemble.inputs, runs, context, self.basis, coefficients)
+        return None
+
+    def values(
+        self, patch: Patch, scores: np.ndarray, correction: np.ndarray | None = None
+    ) -> Annotated[np.ndarray, "run cell"]:
         """The prediction in a patch, as users get it: bounded, and in the data's own type."""
+        if self.corrector and correction is None:
+            raise ValueError("this model needs its runs' corrections")
         values = patch.anomalies(scores).astype(patch.mean.dtype, copy=False)
+        if correction is not None:
+            values += correction
         values += patch.mean if patch.offset is None else 0 * patch.mean + patch.offset
+        return self._bounded(values)
+
+    def end(self, level: float, usual: Usual, patch: Patch, values: np.ndarray) -> np.ndarray:
+        """The upper end of the interval of this level or, if that is negative, the lower."""
+        assert self.error_model
+        reach = self.error_model.reach(abs(level), usual, patch.mean, values)
+        return self._bounded(values + reach if level > 0 else values - reach)
+
+    def _bounded(self, values: np.ndarray) -> np.ndarray:
         if self.bounds != (None, None):
             np.clip(values, *self.bounds, out=values)
         return values.astype(self.dtype, copy=False)
 
     def predict_block(
-        self, coefficients: Annotated[np.ndarray, "run latent"], steps: slice, window: Window
+        self,
+        coefficients: Annotated[np.ndarray, "run latent"],
+        steps: slice,
+        window: Window,
+        corrections: Corrections | None = None,
+        level: float = 0.0,
     ) -> Annotated[np.ndarray, "run step *window"]:
-        """Some times and cells, reading only the stored values that they need."""
+        """Some times and cells, reading only the stored values that they need.
+
+        With a `level`, they are of one `end` of an interval.
+        """
         out = np.empty((len(coefficients), *shape_of((steps, *window))), self.dtype)
         for place, step in enumerate(range(steps.start, steps.stop)):
-            patch = self.basis.patch(step, window)
-            values = self.values(patch, self.basis.scores(coefficients, step))
+            patch, scores = self.basis.patch(step, window), self.basis.scores(coefficients, step)
+            values = self.values(
+                patch, scores, corrections.at(step, window) if corrections else None
+            )
+            if level and self.error_model:
+                values = self.end(level, self.error_model.usual(step, window), patch, values)
             out[:, place] = values.reshape(len(out), *shape_of(window))
             self.basis.block(step).release()
         return out
@@ -126,17 +185,22 @@ class Surrogate:
         return cls(dataset, grids, groups, {}, training, provenance)
 
     def predict(
-        self, inputs: xr.Dataset | Paths, at: Mapping[str, Any] | None = None
+        self,
+        inputs: xr.Dataset | Paths,
+        at: Mapping[str, Any] | None = None,
+        interval: float | None = None,
     ) -> xr.Dataset:
         """The outputs for each run of `inputs`, which needs the input variables, untransformed.
 
         `inputs` may also be files or patterns, as in the config.
         A DeepONet also predicts `at` other coordinates, given as to `xarray.Dataset.interp`.
+        An `interval` such as 0.9 adds `<name>_lower` and `<name>_upper`, which hold that share of
+        true values. Inputs unlike the training runs' get a warning, and the attribute `warning`.
         A prediction of more than 128 MB is lazy: it is computed a block at a time as it is used.
         """
         from partwise.surrogate.prediction import predict_dataset  # it imports this module
 
-        return predict_dataset(self, inputs, at)
+        return predict_dataset(self, inputs, at, interval)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a self-contained folder. Only an earlier surrogate is ever replaced."""

@@ -29,7 +29,9 @@ def write_netcdf(prediction: Prediction, output: Path) -> list[Path]:
             "Choose another --output, or delete it first."
         )
     with whole(output) as draft:
-        coordinates = as_dataset(prediction.coordinates()).assign_attrs(source=_SOURCE)
+        coordinates = as_dataset(prediction.coordinates()).assign_attrs(
+            prediction.attrs, source=_SOURCE
+        )
         coordinates.to_netcdf(draft, engine="netcdf4")
         with netCDF4.Dataset(draft, "a") as file:
             file.set_fill_off()  # every value is written below

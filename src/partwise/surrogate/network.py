@@ -1,4 +1,7 @@
-"""The map from input scores to output coefficients: a linear term and an average of networks."""
+"""The map from input scores to output coefficients: a sum of up to three terms.
+
+They are a linear one, an average of networks, and a Gaussian process.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +12,9 @@ from typing import Annotated
 import numpy as np
 
 from partwise.storage import stored
+from partwise.surrogate.kernel import GaussianProcess
 from partwise.surrogate.layers import NUMPY, dense, of_members
+from partwise.surrogate.validation import HeldOut, Trial
 from partwise.training.history import History
 
 
@@ -28,6 +33,9 @@ class LatentMap:
     """What validation chose, for the record."""
     repeats: int = 1
     history: History | None = None
+    process: GaussianProcess | None = None
+    held_out: HeldOut | None = None
+    trials: tuple[Trial, ...] = ()
 
     def repeat(self, number: int) -> LatentMap:
         size = len(self.parameters[0]) // self.repeats if self.parameters else 0
@@ -43,4 +51,4 @@ class LatentMap:
         if self.parameters:
             members = dense(NUMPY, self.parameters, self.activation, features)
             coefficients += members.mean(axis=0) @ self.rotation
-        return coefficients
+        return coefficients + self.process(features) if self.process else coefficients

@@ -18,11 +18,20 @@ _VTK = (".vtkhdf", ".pvd", ".vtu", ".vtk", ".vtr")
 
 
 def predict_files(
-    surrogate: Surrogate, patterns: Sequence[str], output: Path, at: Mapping[str, Any] | None = None
+    surrogate: Surrogate,
+    patterns: Sequence[str],
+    output: Path,
+    at: Mapping[str, Any] | None = None,
+    interval: float | None = None,
 ) -> list[Path]:
     """Predict the runs in these files, a block at a time, and return what was written."""
     ending = output.suffix.lower()
     if ending != ".unrst" and case_of(output.name):
         raise PartwiseError(f"{output} is not a file that partwise writes.\nEnd it in .UNRST.")
+    if ending == ".unrst" and interval is not None:
+        raise PartwiseError(
+            f"{output} cannot hold an interval: a keyword has only 8 letters.\n"
+            "End it in .nc or .vtkhdf."
+        )
     write = write_restart if ending == ".unrst" else write_vtk if ending in _VTK else write_netcdf
-    return write(Prediction(surrogate, patterns, at), output)
+    return write(Prediction(surrogate, patterns, at, interval), output)

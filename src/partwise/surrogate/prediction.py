@@ -2,25 +2,36 @@
 
 from __future__ import annotations
 
+import logging
 import math
+import threading
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from partwise.data.decoders import close_files
-from partwise.data.grid import Coordinate
+from partwise.data.grid import Coordinate, Grid
 from partwise.data.lazy import Paths, lazy_array, read_block, with_dates
 from partwise.data.shared_grids import side_by_side
-from partwise.data.tiles import TILE_VALUES, Window, everything, shape_of, tile_shape, tiles
-from partwise.surrogate.model import Surrogate
+from partwise.data.tiles import TILE_VALUES, Window, everything, pieces, shape_of, tile_shape, tiles
+from partwise.errors import PartwiseError
+from partwise.surrogate.corrector import Corrections
+from partwise.surrogate.model import OutputModel, Surrogate
 from partwise.surrogate.new_runs import new_runs
 from partwise.surrogate.own_grids import masks_of, with_own_geometry
+from partwise.surrogate.ranges import unlike_training
 from partwise.surrogate.resampling import resampled
 
+logger = logging.getLogger("partwise")
+
 _LOADED_BYTES = 1 << 27
+_KEPT_BYTES = 1 << 28
+_CORRECTING = threading.Lock()  # torch has threads of its own
 _RUNS_PER_BLOCK = 32
 
 
@@ -28,26 +39,41 @@ class Prediction:
     """New runs' coefficients, from which any block of any output follows."""
 
     def __init__(
-        self, surrogate: Surrogate, inputs: xr.Dataset | Paths, at: Mapping[str, Any] | None = None
+        self,
+        surrogate: Surrogate,
+        inputs: xr.Dataset | Paths,
+        at: Mapping[str, Any] | None = None,
+        interval: float | None = None,
     ) -> None:
+        self.variables = _variables(surrogate, interval)
+        """Each one's output and, for an end of an interval, its level."""
         trained, self.ensemble = surrogate, new_runs(surrogate, inputs)
         self.surrogate = surrogate = (
             resampled(surrogate, at) if at is not None and len(at) else surrogate
         )
         self.masks = masks_of(trained, surrogate, self.ensemble)
         grids = side_by_side(surrogate.dataset.outputs, surrogate.grids)
+        grids = {name: _labelled(grids[o], o, level) for name, (o, level) in self.variables.items()}
         self.grids, self.geometry = with_own_geometry(grids, self.ensemble)
         self.grids |= {name: field.grid for name, field in self.geometry.items()}
-        """Of the outputs, and of the coordinates that differ between runs, which are read alike."""
+        """Of the variables, and of coordinates that differ between runs, which are read alike."""
         self.labels = np.array(self.ensemble.groups)
-        self.coefficients: dict[str, list[np.ndarray]] = {
-            name: [np.empty(0)] * len(self.labels) for name in surrogate.dataset.outputs
-        }
+        self.inferred: dict[str, dict[int, tuple[np.ndarray, np.ndarray]]] = {}
+        """By output and run: the coefficients, and what a corrector reads of the encoded inputs."""
         for label in dict.fromkeys(self.ensemble.groups):
-            runs = np.flatnonzero(self.labels == label)
-            for name, rows in surrogate.groups[label].coefficients(self.ensemble, runs).items():
-                for run, row in zip(runs, rows, strict=True):
-                    self.coefficients[name][run] = row
+            runs, group = np.flatnonzero(self.labels == label), surrogate.groups[label]
+            encoded = group.encoder.encode(self.ensemble, runs)
+            for name, model in group.outputs.items():
+                rows = zip(model.map(encoded), model.context(encoded), strict=True)
+                self.inferred.setdefault(name, {}).update(zip(runs.tolist(), rows, strict=True))
+        self.warning = unlike_training(surrogate.training, self.ensemble)
+        if self.warning:
+            logger.warning(self.warning)
+        self._kept: dict[tuple[Any, ...], Corrections] = {}
+
+    @property
+    def attrs(self) -> dict[str, str]:
+        return {"warning": self.warning} if self.warning else {}
 
     def shape(self, name: str) -> tuple[int, ...]:
         grid = self.grids[name]
@@ -57,26 +83,46 @@ class Prediction:
         """The size of a block, and its least extent: runs that share a block share a read."""
         if name in self.geometry:
             return TILE_VALUES, ()
-        modes = max(group.outputs[name].basis.modes for group in self.surrogate.groups.values())
-        runs = min(len(self.labels), _RUNS_PER_BLOCK)
+        models = [own.outputs[self.variables[name][0]] for own in self.surrogate.groups.values()]
+        modes = max(model.basis.modes for model in models)
+        runs = min(len(self.labels), *(model.runs_at_once or _RUNS_PER_BLOCK for model in models))
+        runs = min(runs, _RUNS_PER_BLOCK)
         return TILE_VALUES * runs // (runs + modes), (runs, *[1] * (len(self.shape(name)) - 1))
 
     def block(self, name: str, block: Window) -> np.ndarray:
-        """An output at some runs, steps and cells."""
+        """A variable at some runs, steps and cells."""
         if name in self.geometry:
             return read_block(self.geometry[name], block)
-        runs, steps, *window = block
-        labels, coefficients = self.labels[runs], self.coefficients[name][runs]
-        out = np.empty(shape_of(block), self.grids[name].dtype)
+        (runs, steps, *window), (output, level) = block, self.variables[name]
+        out, labels = np.empty(shape_of(block), self.grids[name].dtype), self.labels[runs]
         for label in set(labels):
-            rows = np.flatnonzero(labels == label)
-            output = self.surrogate.groups[label].outputs[name]
-            own = np.array([coefficients[row] for row in rows])
-            out[rows] = output.predict_block(own, steps, tuple(window))
-        if name in self.masks:
-            active = read_block(self.masks[name], (runs, slice(0, 1), *window)) > 0
+            rows, model = (
+                np.flatnonzero(labels == label),
+                self.surrogate.groups[label].outputs[output],
+            )
+            for part in pieces(len(rows), model.runs_at_once or len(rows)):
+                own = np.arange(len(self.labels))[runs][rows[part]]
+                inferred = (self.inferred[output][run] for run in own)
+                coefficients, context = map(np.array, zip(*inferred, strict=True))
+                found = self._corrections(output, model, own, context, coefficients)
+                out[rows[part]] = model.predict_block(coefficients, steps, (*window,), found, level)
+        if output in self.masks:
+            active = read_block(self.masks[output], (runs, slice(0, 1), *window)) > 0
             np.copyto(out, np.nan, where=~active)
         return out
+
+    def _corrections(
+        self, output: str, model: OutputModel, runs: np.ndarray, *inferred: np.ndarray
+    ) -> Corrections | None:
+        """They serve all steps, cells and interval ends of their runs, so the latest are kept."""
+        key = (output, *runs.tolist())
+        with _CORRECTING:
+            found = self._kept.pop(key, None) or model.corrections(self.ensemble, runs, *inferred)
+            while sum(own.fields.nbytes for own in self._kept.values()) > _KEPT_BYTES:
+                del self._kept[next(iter(self._kept))]
+            if found:
+                self._kept[key] = found
+        return found
 
     def axes(self, name: str) -> tuple[str | None, ...]:
         """The dimension of each axis of a block, or None where the prediction has none."""
@@ -105,12 +151,43 @@ class Prediction:
         return found
 
 
+def _variables(surrogate: Surrogate, interval: float | None) -> dict[str, tuple[str, float]]:
+    ends = {"": 0.0}
+    if interval is not None:
+        if not isinstance(interval, Real) or not 0 < interval < 1:
+            raise PartwiseError(f"interval is {interval}, not a share.\nWrite 0.9 for 90%.")
+        if not all(m.error_model for g in surrogate.groups.values() for m in g.outputs.values()):
+            raise PartwiseError(
+                "This surrogate has no intervals.\nTrain it again, without intervals: false."
+            )
+        ends |= {"_lower": -float(interval), "_upper": float(interval)}
+    outputs = surrogate.dataset.outputs
+    found = {name + end: (name, level) for name in outputs for end, level in ends.items()}
+    if len(found) < len(outputs) * len(ends):
+        raise PartwiseError(
+            "An output has the name of another's interval, such as u_upper beside u.\n"
+            "Rename it in the config, with `from`."
+        )
+    return found
+
+
+def _labelled(grid: Grid, output: str, level: float) -> Grid:
+    if not level:
+        return grid
+    end = f"{'upper' if level > 0 else 'lower'} end of the {100 * abs(level):g}% interval"
+    attrs = {key: own for key, own in grid.attrs.items() if key != "standard_name"}
+    return replace(grid, attrs=attrs | {"long_name": f"{end} of {attrs.get('long_name', output)}"})
+
+
 def predict_dataset(
-    surrogate: Surrogate, inputs: xr.Dataset | Paths, at: Mapping[str, Any] | None
+    surrogate: Surrogate,
+    inputs: xr.Dataset | Paths,
+    at: Mapping[str, Any] | None,
+    interval: float | None,
 ) -> xr.Dataset:
     """See `Surrogate.predict`."""
-    prediction = Prediction(surrogate, inputs, at)
-    dataset = with_dates(prediction.coordinates())
+    prediction = Prediction(surrogate, inputs, at, interval)
+    dataset = with_dates(prediction.coordinates()).assign_attrs(prediction.attrs)
     for name, grid in prediction.grids.items():
         shape, cells = prediction.shape(name), prediction.block_cells(name)
         values: Any

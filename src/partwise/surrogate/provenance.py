@@ -35,3 +35,5 @@ class TrainingRuns:
     tested: int
     ranges: dict[str, Annotated[np.ndarray, "entry 2"]]
     """Each input's least and greatest value, untransformed. Parameters have one entry each."""
+    envelopes: dict[str, Annotated[np.ndarray, "figure 2"]] = field(default_factory=dict)
+    """The ranges of what `ranges.py` measures of each run, to recognise one that is unlike them."""

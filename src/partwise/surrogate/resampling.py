@@ -149,6 +149,11 @@ def _moved(model: OutputModel, old: Grid, new: Grid, places: dict[str, Coordinat
         wanted = [values[axis.name] for axis in own]
         return scattered(own, wanted) if own[0].scattered else linear(own[0], wanted[0])
 
-    stencils = map(stencil, (old.time_dim, *old.dims), (old.steps, *old.shape))
-    blocks = (Interpolated(Blocks(basis.blocks), tuple(stencils)),)
+    in_time, *in_space = map(stencil, (old.time_dim, *old.dims), (old.steps, *old.shape))
+    blocks = (Interpolated(Blocks(basis.blocks), (in_time, *in_space)),)
+    if errors := model.error_model:
+        stretches = replace(in_time, positions=in_time.positions // errors.stride)
+        maps: Any = Interpolated(Blocks((errors.maps,)), (stretches, *in_space))
+        errors = replace(errors, maps=maps, stride=1, factors=np.full(new.steps, errors.factors[0]))
+    model = replace(model, error_model=errors)
     return replace(model, basis=replace(basis, blocks=blocks, places=tuple(values.values())))

@@ -24,6 +24,7 @@ from partwise.errors import PartwiseError
 from partwise.parallel import progress
 from partwise.training.checkpoints import NO_CHECKPOINTS, Checkpoints
 from partwise.training.history import History
+from partwise.training.muon import muon_step
 from partwise.training.schedule import Schedule
 from partwise.training.state import State
 
@@ -36,6 +37,7 @@ logger = logging.getLogger("partwise")
 _BETAS, _EPSILON = (0.9, 0.999), 1e-8
 _ROUNDS = 100  # a round's batches and rates go to the device together, and its losses come back
 _ROUND_STEPS = (10, 500)  # the fewest and the most
+_TIMED_STEPS = 4  # in a round, between looks at the clock
 _WARM_UP = 3
 
 
@@ -62,6 +64,7 @@ def optimise(
     before_round: Callable[[], None] = lambda: None,
     checkpoints: Checkpoints = NO_CHECKPOINTS,
     carried: Sequence[np.ndarray] = (),
+    matrices: Sequence[int] = (),
 ) -> tuple[list[np.ndarray], History]:
     """The parameters after the schedule's steps, and the losses on the way.
 
@@ -69,6 +72,8 @@ def optimise(
     `after_round` may return further losses to record. Weight decay is added to the gradient, as
     in `torch.optim.Adam`; a function sets it anew from each round's losses. By default the step is
     captured wherever it can be. A `serial` step is too small to gain from threads.
+
+    The parameters numbered in `matrices` take Muon's steps instead of Adam's.
 
     A training that finds its checkpoint goes on from there, to the very same result. `carried` are
     the arrays in which the two hooks keep their own state; they are saved and restored in place.
@@ -86,29 +91,37 @@ def optimise(
         return flattened([np.repeat(d, a[0].size) for d, a in zip(each, initial, strict=True)])
 
     decay = torch.zeros_like(flat) if callable(weight_decay) else spread(weight_decay)
+    ends = itertools.accumulate((array.size for array in initial), initial=0)
+    places = list(itertools.starmap(slice, itertools.pairwise(ends)))
     parameters = [
-        part.view(array.shape).detach().requires_grad_()
-        for part, array in zip(flat.split([a.size for a in initial]), initial, strict=True)
+        flat[place].view(array.shape).detach().requires_grad_()
+        for place, array in zip(places, initial, strict=True)
     ]
     mean, square = torch.zeros_like(flat), torch.zeros_like(flat)
 
     length = int(np.clip(math.ceil(schedule.steps / _ROUNDS), *_ROUND_STEPS))
+    length = _TIMED_STEPS if schedule.seconds else length
     first = next(batches)
     batches = itertools.chain([first], batches)
     round_batches = torch.tensor(np.array([first] * length), device=device)
-    round_sizes = torch.tensor([[0.0, _EPSILON]] * length, device=device)
+    round_sizes = torch.tensor([[0.0, _EPSILON, 0.0]] * length, device=device)
     clock = torch.zeros(1, dtype=torch.long, device=device)
     total = torch.zeros(len(initial[0]), device=device)
 
     def step() -> None:
         batch = round_batches.index_select(0, clock)[0]
-        size, epsilon = round_sizes.index_select(0, clock)[0].unbind()
+        size, epsilon, rate = round_sizes.index_select(0, clock)[0].unbind()
         losses = loss(parameters, batch)
         gradients = torch.autograd.grad(losses.sum(), parameters)
         gradient = torch.cat([g.reshape(-1) for g in gradients]).addcmul_(decay, flat)
         mean.lerp_(gradient, 1 - _BETAS[0])
         square.mul_(_BETAS[1]).addcmul_(gradient, gradient, value=1 - _BETAS[1])
-        flat.addcdiv_(mean * size, square.sqrt().add_(epsilon))
+        change = (mean * size).div_(square.sqrt().add_(epsilon))
+        for n in matrices:
+            momentum = gradient[places[n]].lerp(mean[places[n]], _BETAS[0])
+            found = muon_step(parameters[n].detach(), momentum.view(initial[n].shape))
+            change[places[n]] = found.reshape(-1) * rate
+        flat.add_(change)
         total.add_(losses.detach())
         clock.add_(1)
 
@@ -128,12 +141,14 @@ def optimise(
             for _ in range(done):  # which leaves their generator where it was
                 next(batches)
         for part in progress(rounds[len(state.seconds) :], "training"):
-            if state.diverged:
+            skipped = schedule.skipped(part.start, state.seconds[-1] if state.seconds else 0)
+            if state.diverged or part.start + skipped >= schedule.steps:
                 break
             before_round()
             steps = np.arange(part.start, part.stop)
             round_batches[: len(steps)] = torch.tensor(np.array([next(batches) for _ in steps]))
-            round_sizes[: len(steps)] = torch.tensor(_corrected(schedule.rates(steps), steps + 1))
+            rates = schedule.rates(np.minimum(steps + skipped, schedule.steps - 1))
+            round_sizes[: len(steps)] = torch.tensor(_corrected(rates, steps + 1))
             clock.zero_()
             total.zero_()
             for _ in steps:
@@ -158,10 +173,10 @@ def check_finite(parameters: Sequence[np.ndarray], history: History) -> None:
         raise PartwiseError("Training diverged.\nLower training.learning_rate.")
 
 
-def _corrected(rates: np.ndarray, steps: np.ndarray) -> Annotated[np.ndarray, "step 2"]:
-    """Adam's bias corrections, folded into the step size and into epsilon."""
+def _corrected(rates: np.ndarray, steps: np.ndarray) -> Annotated[np.ndarray, "step 3"]:
+    """Adam's bias corrections, folded into the step size and into epsilon, and the plain size."""
     root = np.sqrt(1 - _BETAS[1] ** steps)
-    return np.column_stack([-rates * root / (1 - _BETAS[0] ** steps), _EPSILON * root])
+    return np.column_stack([-rates * root / (1 - _BETAS[0] ** steps), _EPSILON * root, rates])
 
 
 @contextmanager

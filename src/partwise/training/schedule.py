@@ -30,6 +30,8 @@ class Schedule:
     learning_rate: float
     shape: str
     """`cosine` or `constant`."""
+    seconds: float | None = None
+    """A limit. Training that would pass it skips ahead in the schedule, and so ends in time."""
 
     @property
     def batch(self) -> int:
@@ -49,6 +51,10 @@ class Schedule:
             return np.full(len(steps), self.learning_rate)
         done = (steps + 0.5) / self.steps
         return self.learning_rate * np.minimum(done / _WARM_UP, 1) * (1 + np.cos(np.pi * done)) / 2
+
+    def skipped(self, done: int, elapsed: float) -> int:
+        """The steps by which the clock is ahead of the `done` ones."""
+        return max(0, int(self.steps * elapsed / self.seconds) - done) if self.seconds else 0
 
     def batches(
         self, orders: int, rng: np.random.Generator

@@ -38,5 +38,5 @@ def remove_leftovers() -> None:
     for folder in folders:
         for path in list(Path().glob(f"{folder.rstrip('/')}/.*{SCRATCH}")):
             discard(path)
-    for output in Path().glob(layout.shared("train", "*", "[0-9a-f]*")):
+    for output in Path().glob(layout.shared("*", "*", "[0-9a-f]*")):
         discard(Path(layout.checkpoints(str(output))))

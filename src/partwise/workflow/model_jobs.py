@@ -11,10 +11,12 @@ from typing import Any, TypeVar
 from partwise.config.data_schema import Dataset
 from partwise.config.resolved import resolved
 from partwise.config.schema import Config, Settings
+from partwise.corrector.request import CorrectorRequest
 from partwise.deeponet.recipe import Request
 from partwise.generators.problems import PROBLEMS
 from partwise.kle.expansions import InputSettings
 from partwise.kle.scores import Decomposition
+from partwise.latent.effort import Effort
 from partwise.surrogate.provenance import Provenance
 from partwise.workflow import layout, libraries
 from partwise.workflow.fingerprint import code_fingerprint, hashed
@@ -164,6 +166,7 @@ class ModelJobs:
             inputs=inputs,
             output=kle,
             bases=self.by_group(attrgetter("input_basis")),
+            ample=self.model.is_auto,
         )
         latent_map = self._add(
             "train",
@@ -171,10 +174,45 @@ class ModelJobs:
             latent=latent,
             settings=self.by_group(attrgetter("training")),
             repeats=self.model.repeats,
+            name=output,
+            effort=Effort.of(self.model, len(self.outputs)),
             seed=seed,
         )
         blocks = scattered("modes", f"Writing the modes of {output}", latents=[latent])
-        return {"latent": latent, "map": latent_map, "blocks": blocks}
+        parts = {"latent": latent, "map": latent_map, "blocks": blocks}
+        if self.model.tries_corrector:
+            parts["correction"] = self._fit(
+                "correct",
+                f"Correcting {output} for {self.name}",
+                len(self.outputs) * bool(self.model.budget or is_large(self.data)),
+                name=output,
+                inputs=inputs,
+                latent=latent,
+                maps=latent_map,
+                blocks=blocks,
+                requests=self.by_group(partial(CorrectorRequest.of, self.model, len(self.outputs))),
+            )
+        return parts | self._calibration(output, parts)
+
+    def _calibration(self, output: str, parts: dict[str, Any]) -> dict[str, Result]:
+        if not self.model.intervals:
+            return {}
+        message = f"Calibrating {output} for {self.name}"
+        siblings, own = len(self.outputs) * is_large(self.data), self.dataset.outputs[output]
+        return {
+            "errors": self._fit(
+                "calibrate", message, siblings, name=output, output=own, parts=parts
+            )
+        }
+
+    def _fit(
+        self, rule: str, message: str, siblings: int, step: str | None = None, **arguments: Any
+    ) -> Result:
+        """A seeded job that reads an output together with the inputs."""
+        arguments |= {"index": self.view(), "seed": self.config.seed}
+        return self.graph.add(
+            rule, message, arguments, self.data, reads=True, siblings=siblings, step=step
+        )
 
     def _deeponet(self) -> tuple[Result, Parts]:
         encoders = self._add(
@@ -191,26 +229,21 @@ class ModelJobs:
         siblings = sum(len(self.config.datasets[own.dataset].outputs) for own in deeponets)
         parts = {}
         for output in self.outputs:
-            arguments = {
-                "index": self.view(),
-                "name": output,
-                "encoders": encoders,
-                "blocks": self._scattered(output, "moments", f"Averaging {output}"),
-                "requests": self.by_group(partial(Request.of, self.model)),
-                "repeats": self.model.repeats,
-                "seed": self.config.seed,
-            }
-            message, data = f"Training {output} for {self.name}", self.data
-            networks = self.graph.add(
+            train = partial(
+                self._fit,
                 "train",
-                message,
-                arguments,
-                data,
-                reads=True,
                 siblings=siblings,
                 step="train_deeponet",
+                name=output,
+                encoders=encoders,
+                blocks=self._scattered(output, "moments", f"Averaging {output}"),
+                requests=self.by_group(partial(Request.of, self.model)),
+                repeats=self.model.repeats,
             )
-            parts[output] = {"networks": networks}
+            networks = tried = train(f"Training {output} for {self.name}")
+            if self.model.needs_rehearsal:
+                tried = train(f"Training {output} on fewer runs for {self.name}", rehearsal=True)
+            parts[output] = {"networks": networks} | self._calibration(output, {"networks": tried})
         return encoders, parts
 
     def _add(self, rule: str, message: str, siblings: int = 0, **arguments: Any) -> Result:

@@ -6,7 +6,7 @@ Files are not opened, so the number of runs is often a guess. A retry asks for t
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from partwise.config.data_schema import Generate
@@ -19,6 +19,7 @@ _SLOWEST_READ = 20e6 * 60  # bytes in a minute, of compressed files on a busy fi
 _START_MINUTES, _MOST_MINUTES = 10, 720
 _SIMULATION_MINUTES, _STEPS_IN_A_MINUTE = 5, {"train": 10_000, "train_deeponet": 300}
 _LIKELY_RUNS, _TIMING_MINUTES = 1000, 30
+_CORRECTOR_SECONDS = 2400  # for a few groups on a slow core
 
 # Megabytes for the libraries and two Snakemake processes, and the most that grows with the data.
 _MEMORY = {
@@ -34,8 +35,10 @@ _MEMORY = {
     "branch_inputs": (1000, 3000),
     "train": (1500, 1000),
     "train_deeponet": (2500, 4000),
+    "correct": (2000, 2000),
+    "calibrate": (1500, 2000),
     "export": (600, 500),
-    "evaluate": (1000, 2000),
+    "evaluate": (1500, 2000),
     "report": (1000, 0),
     "kle_costs": (1200, 4000),
     "step_times": (16000, 0),  # a trunk for each sample holds every point of a whole batch
@@ -68,11 +71,19 @@ def needs_of(step: str, arguments: Mapping[str, Any], data: Data | None, sibling
         trainings = [getattr(own, "training", own) for own in given.values]
         steps = arguments["repeats"] * max(_steps(own, runs) for own in trainings)
         minutes += steps / _STEPS_IN_A_MINUTE[step]
-        device = min((own.device for own in trainings), key=["cuda", "auto", "cpu"].index)
+        device = _device(own.device for own in trainings)
+    elif step == "correct":
+        requests = arguments["requests"].values
+        minutes += (requests[0].effort.seconds or _CORRECTOR_SECONDS) / 60
+        device = _device(own.device for own in requests)
     elif step == "step_times":
         minutes, device = _TIMING_MINUTES, arguments["requests"][0].training.device
     minutes = min(_START_MINUTES + math.ceil(minutes), _MOST_MINUTES)
     return Needs(100 * math.ceil(megabytes / 100), minutes, siblings, device)
+
+
+def _device(wanted: Iterable[str]) -> str:
+    return min(wanted, key=["cuda", "auto", "cpu"].index)
 
 
 def _extent(data: Data) -> tuple[float, int]:

@@ -1,0 +1,1 @@
+"""Training the corrector: its examples, its stages, and what held-out runs decide."""

@@ -1,0 +1,241 @@
+"""One more pass over an output: the training runs as the corrector sees them, in scratch files."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+
+from partwise.data.field import Field
+from partwise.data.tiles import (
+    TILE_VALUES,
+    Window,
+    pieces,
+    shape_of,
+    size_of,
+    spread_evenly,
+    tiles,
+    within,
+)
+from partwise.kle.spectrum import eigenpairs, modes_for_tolerance, reciprocal
+from partwise.parallel import progress
+from partwise.storage import release
+from partwise.surrogate.basis import ModalBasis
+from partwise.surrogate.scene import (
+    Scene,
+    lies_on,
+    mapped_in_time_modes,
+    mapped_series,
+    read_box,
+    three_axes,
+)
+
+TIME_MODES, _TIME_TOLERANCE = 16, 3e-4
+_SAMPLED_RUNS, _SAMPLED_WINDOWS = 16, 8  # from which the time modes come
+_TRIMMED = 0.002  # of the variance, at each end of each axis
+_MEAN_MODES = 2
+
+
+@dataclass(frozen=True)
+class Known:
+    """Some training runs, and what the map makes of them."""
+
+    field: Field
+    inputs: dict[str, Field]
+    runs: Annotated[np.ndarray, "run"]
+    held: Annotated[np.ndarray, "run"]
+    scores: Sequence[Annotated[np.ndarray, "run mode"]]
+    basis: ModalBasis
+    coefficients: Annotated[np.ndarray, "run latent"]
+
+    @property
+    def box(self) -> Window:
+        return self.basis.blocks[0].box
+
+    def mean(self, steps: range, window: Window) -> Annotated[np.ndarray, "step cell"]:
+        blocks = [self.basis.block(step) for step in steps]
+        found = np.array(
+            [b.mean[s - b.first_step][window] for b, s in zip(blocks, steps, strict=True)]
+        )
+        for block in self.basis.blocks:
+            block.release()
+        return found.reshape(len(steps), -1)
+
+    def anomalies(
+        self, rows: np.ndarray, steps: range, window: Window
+    ) -> Annotated[np.ndarray, "run step cell"]:
+        values = self.field.read(self.runs[rows], slice(steps.start, steps.stop), window)
+        found = values.reshape(len(rows), len(steps), -1) - self.mean(steps, window)
+        np.copyto(found, 0, where=np.isnan(found))
+        return found
+
+
+@dataclass(frozen=True)
+class Examples:
+    scene: Scene
+    cells: Annotated[np.ndarray, "run z y x channel"]
+    context: Annotated[np.ndarray, "run feature"]
+    targets: Annotated[np.ndarray, "run z y x time_mode"]
+    """Departures from the mean or, in a residual scene, from the map's prediction."""
+    mapped: Callable[[int], Annotated[np.ndarray, "z y x time_mode"]]
+    release: Callable[[], None]
+
+
+def gather_examples(
+    known: Known, context: tuple[np.ndarray, ...], residual: bool, folder: Path
+) -> Examples:
+    """The box is the one in which the runs differ, less edges at which next to nothing happens."""
+    temporal, unit = _time_modes(known, residual)
+    wide, runs = known.box, len(known.runs)
+
+    def scratch(name: str, *shape: int) -> np.ndarray:
+        return np.lib.format.open_memmap(folder / f"{name}.npy", "w+", np.float32, (runs, *shape))
+
+    stored = scratch("targets", *shape_of(wide), temporal.shape[1])
+    _project(known, temporal / unit, stored)
+    mapped = scratch("mapped", *stored.shape[1:])
+    variance, mapped_power = np.zeros(shape_of(wide)), 0.0
+    for part in pieces(runs, 4 * TILE_VALUES // stored[0].size):
+        if len(rows := np.arange(runs)[part][known.held[part] | residual]):
+            found = mapped_in_time_modes(
+                known.basis, known.coefficients[rows], temporal / unit, wide
+            )
+            mapped[rows] = found = found.reshape(len(rows), *stored.shape[1:])
+            mapped_power += float(np.vecdot(found[..., 0].ravel(), found[..., 0].ravel()))
+            if residual:
+                stored[rows] -= found
+        variance += np.vecdot(stored[part], stored[part]).sum(axis=0) / runs
+        release(stored)
+        release(mapped)
+
+    kept = _trimmed(variance)
+    box = tuple(slice(w.start + k.start, w.start + k.stop) for w, k in zip(wide, kept, strict=True))
+    shape = (runs, *three_axes(box), -1)
+    targets, trimmed = (array[:, *kept].reshape(shape) for array in (stored, mapped))
+    spread = np.sqrt(variance[kept]).reshape(*shape[1:4], 1)
+    powers = sum(np.square(run).sum(axis=(0, 1, 2)) for run in targets[:_SAMPLED_RUNS])
+    means, spreads = _input_moments(known, box)
+    scene = Scene(
+        box=box,
+        dims=known.field.grid.dims,
+        temporal=temporal,
+        unit=unit,
+        means=means,
+        spreads=spreads,
+        context=context,
+        fixed=_fixed_channels(known, box, temporal, spread, means, spreads),
+        scale=np.sqrt(spread * _rms(spread)).astype(np.float32),
+        spectrum=((powers * reciprocal(np.max(powers))) ** 0.25).astype(np.float32),
+        residual=residual,
+        mapped_scale=math.sqrt(mapped_power / (runs * size_of(wide))) or 1.0,
+    )
+    cells = scratch("cells", *scene.shape, scene.channels)
+
+    def release_all() -> None:
+        for array in (stored, mapped, cells):
+            if array.nbytes > 16 * TILE_VALUES:
+                release(array)
+
+    for row, run in enumerate(known.runs):
+        cells[row] = scene.cells(known.inputs, run, trimmed[row])
+        release_all()
+    features = scene.features(known.scores)
+    return Examples(scene, cells, features, targets, trimmed.__getitem__, release_all)
+
+
+def _time_modes(known: Known, residual: bool) -> tuple[Annotated[np.ndarray, "step mode"], float]:
+    """The leading functions of time in a sample of the targets, and the size of their factors."""
+    steps, rows = range(known.field.grid.steps), spread_evenly(len(known.runs), _SAMPLED_RUNS)
+    windows = tiles(known.box, TILE_VALUES // (len(rows) * len(steps)))
+    gram, count = np.zeros((len(steps), len(steps))), 0
+    for window in (windows[n] for n in spread_evenly(len(windows), _SAMPLED_WINDOWS)):
+        series = known.anomalies(rows, steps, window).astype(float)
+        if residual:
+            series -= mapped_series(known.basis, known.coefficients[rows], steps, window)
+        gram += (series @ series.mT).sum(axis=0)
+        count += len(rows) * size_of(window)
+    if not gram.any():  # the sample has missed whatever varies
+        return np.eye(len(steps))[:, -TIME_MODES:], 1.0
+    powers, modes = eigenpairs(gram)
+    rank = min(modes_for_tolerance(powers, _TIME_TOLERANCE, gram.trace()), TIME_MODES)
+    return modes[:, :rank], math.sqrt(gram.trace() / count)
+
+
+def _project(known: Known, temporal: np.ndarray, out: np.ndarray) -> None:
+    """Read every run once, in the blocks that its file prefers."""
+    field, order = known.field, known.field.file_order(known.runs)
+    whole = (slice(0, len(order)), slice(0, field.grid.steps), *known.box)
+    unit = field.unit()
+    if not unit or math.prod(unit) > TILE_VALUES:
+        unit = (min(len(order), 4), field.grid.steps, *[1] * len(known.box))
+    for rows, steps, *cells in progress(tiles(whole, TILE_VALUES, unit), f"reading {field.name}"):
+        window = tuple(cells)
+        series = known.anomalies(order[rows], range(steps.start, steps.stop), window)
+        found = series.mT @ temporal[steps].astype(series.dtype)
+        place: Any = (order[rows], *within(window, known.box))
+        out[place] += found.reshape(len(found), *shape_of(window), -1)
+        release(out)
+
+
+def _trimmed(variance: np.ndarray) -> Window:
+    """A cell of margin remains, since the inputs next to a cell matter to it."""
+    kept = []
+    for axis, size in enumerate(variance.shape):
+        shares = np.moveaxis(variance, axis, 0).reshape(size, -1).sum(axis=1)
+        ends = [int((own.cumsum() < _TRIMMED * own.sum()).sum()) for own in (shares, shares[::-1])]
+        kept.append(slice(max(ends[0] - 1, 0), size - max(ends[1] - 1, 0)))
+    return tuple(kept)
+
+
+def _input_moments(known: Known, box: Window) -> tuple[dict[str, np.ndarray], dict[str, float]]:
+    """Each input's mean in each cell, and its spread about those. Constant ones are left out."""
+    means, spreads, grid = {}, {}, known.field.grid
+    for name, field in known.inputs.items():
+        if lies_on(field, grid):
+            first = read_box(field, known.runs[:1], grid.dims, box)[0].astype(float)
+            sums = np.zeros((2, *first.shape))
+            for part in pieces(len(known.runs), TILE_VALUES // first.size):
+                values = read_box(field, known.runs[part], grid.dims, box) - first
+                sums += values.sum(axis=0), np.square(values).sum(axis=0)
+            shift, square = sums / len(known.runs)
+            if spread := math.sqrt(np.nan_to_num(square - shift**2).clip(0).mean()):
+                means[name], spreads[name] = (first + shift).astype(field.grid.dtype), spread
+    return means, spreads
+
+
+def _fixed_channels(
+    known: Known,
+    box: Window,
+    temporal: np.ndarray,
+    spread: Annotated[np.ndarray, "z y x 1"],
+    means: dict[str, np.ndarray],
+    spreads: dict[str, float],
+) -> Annotated[np.ndarray, "z y x channel"]:
+    """The network has no coordinates, so that it can be mirrored. These tell it where it is."""
+    steps, shape = range(len(temporal)), three_axes(box)
+    varying = temporal[:, : min(_MEAN_MODES, len(steps) - 1)]
+    factors = np.column_stack([np.full(len(steps), 1 / len(steps)), varying - varying.mean(axis=0)])
+    parts = [known.mean(steps, w).T @ factors for w in tiles(box, TILE_VALUES // len(steps))]
+    level, *changes = np.concatenate(parts).T.reshape(-1, *shape)
+    active, relative = ~np.isnan(level), spread[..., 0] / _rms(spread)
+    level = level - level[active].mean()
+    channels = [
+        *(
+            (mean - np.nan_to_num(mean).sum() / max(np.isfinite(mean).sum(), 1)) / spreads[name]
+            for name, mean in means.items()
+        ),
+        level / _rms(level),
+        *(change / _rms(changes[0]) for change in changes),
+        relative,
+        np.log(relative + 0.02),
+        active,
+    ]
+    return np.arcsinh(np.nan_to_num(np.stack(channels, axis=-1))).astype(np.float32)
+
+
+def _rms(values: np.ndarray) -> float:
+    return math.sqrt(np.mean(np.nan_to_num(values) ** 2)) or 1.0

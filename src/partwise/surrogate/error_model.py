@@ -1,0 +1,78 @@
+"""How far the truth may lie from a prediction."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from partwise.data.tiles import Window
+from partwise.storage import stored
+from partwise.surrogate.basis import ModeBlock
+
+_LARGEST_SCORE = 1e3
+
+
+@stored
+@dataclass(frozen=True)
+class Curve:
+    """Straight between its knots, and level beyond them."""
+
+    knots: np.ndarray
+    values: np.ndarray
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return np.interp(x, self.knots, self.values)
+
+
+@dataclass(frozen=True)
+class Usual:
+    """In some cells of one step: the usual size of the error, and the training runs' spread."""
+
+    error: Annotated[np.ndarray, "cell"]
+    spread: Annotated[np.ndarray, "cell"]
+
+
+@stored
+@dataclass(frozen=True)
+class ErrorModel:
+    """Half an interval's width is quantile * usual error * exp(by_value + by_score).
+
+    The two curves are of the predicted value, and of its distance from the mean in spreads.
+    """
+
+    maps: ModeBlock
+    """For each stretch of `stride` steps: the usual error as its mean, the spread as its mode."""
+    stride: int
+    factors: Annotated[np.ndarray, "step"]
+    """On the maps of a step's stretch."""
+    by_value: Curve
+    by_score: Curve
+    quantiles: Curve
+    least_spread: float
+    """Coverage holds on average over the cells and steps that vary more than this."""
+    runs: int
+    """The held-out runs that calibrated it."""
+
+    def usual(self, step: int, window: Window, cells: slice = slice(None)) -> Usual:
+        patch, factor = self.maps.patch(step // self.stride, window)[cells], self.factors[step]
+        found = Usual(patch.mean.clip(0) * factor, patch.modes[0] * factor)
+        self.maps.release()
+        return found
+
+    def reach(
+        self,
+        level: float,
+        usual: Usual,
+        mean: np.ndarray,
+        values: Annotated[np.ndarray, "run cell"],
+    ) -> Annotated[np.ndarray, "run cell"]:
+        """Half the width of the interval around these predictions that holds this share."""
+        logs = self.by_value(values) + self.by_score(scores(values - mean, usual.spread))
+        return np.exp(logs, out=logs) * (self.quantiles(np.array(level)) * usual.error)
+
+
+def scores(anomalies: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        return np.nan_to_num(anomalies / spread).clip(-_LARGEST_SCORE, _LARGEST_SCORE)
