@@ -38,6 +38,7 @@ TIME_MODES, _TIME_TOLERANCE = 16, 3e-4
 _SAMPLED_RUNS, _SAMPLED_WINDOWS = 16, 8  # from which the time modes come
 _TRIMMED = 0.002  # of the variance, at each end of each axis
 _MEAN_MODES = 2
+_LARGEST_CHUNK = 16  # in tiles: a larger one is decoded again for each part of it
 
 
 @dataclass(frozen=True)
@@ -170,7 +171,7 @@ def _project(known: Known, temporal: np.ndarray, out: np.ndarray) -> None:
     field, order = known.field, known.field.file_order(known.runs)
     whole = (slice(0, len(order)), slice(0, field.grid.steps), *known.box)
     unit = field.unit()
-    if not unit or math.prod(unit) > TILE_VALUES:
+    if not unit or math.prod(unit) > _LARGEST_CHUNK * TILE_VALUES:
         unit = (min(len(order), 4), field.grid.steps, *[1] * len(known.box))
     for rows, steps, *cells in progress(tiles(whole, TILE_VALUES, unit), f"reading {field.name}"):
         window = tuple(cells)
