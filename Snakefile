@@ -20,6 +20,7 @@ wildcard_constraints:
 
 
 include: "workflow/rules/data.smk"
+include: "workflow/rules/features.smk"
 include: "workflow/rules/decomposition.smk"
 include: "workflow/rules/deeponet.smk"
 include: "workflow/rules/training.smk"

@@ -18,6 +18,7 @@ dependencies:
   - pandas ==3.0.6
   - pillow ==12.3.0
   - psutil
+  - pyamg ==5.3.0
   - pytorch ==2.13.0
   - scikit-learn ==1.9.1
   - scipy ==1.17.1

@@ -73,6 +73,7 @@ def out_of_core(monkeypatch):
         if found.name.split(".")[1] in (
             "data",
             "kle",
+            "features",
             "surrogate",
             "deeponet",
             "corrector",

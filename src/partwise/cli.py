@@ -102,6 +102,13 @@ def _parser() -> argparse.ArgumentParser:
         metavar="SHARE",
         help="0.9 adds NAME_lower and NAME_upper, which hold 90%% of true values",
     )
+    predict.add_argument(
+        "--code",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="run this file or module, which holds a feature that the surrogate needs",
+    )
     predict.set_defaults(command=_predict)
 
     info = commands.add_parser("info", help="show what a surrogate takes and gives")
@@ -141,7 +148,7 @@ def _predict(arguments: argparse.Namespace, _: list[str]) -> None:
     from partwise.surrogate.outputs import predict_files
     from partwise.surrogate.places import typed_places
 
-    surrogate, at = load(arguments.surrogate), typed_places(arguments.at)
+    surrogate, at = load(arguments.surrogate, arguments.code), typed_places(arguments.at)
     written = predict_files(surrogate, arguments.inputs, arguments.output, at, arguments.interval)
     print(f"Wrote {listing(written, 6)}.")
 

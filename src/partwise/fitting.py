@@ -34,6 +34,8 @@ from partwise.deeponet.recipe import Request
 from partwise.deeponet.train import train_deeponet
 from partwise.errors import PartwiseError
 from partwise.evaluation.evaluate import evaluate
+from partwise.features.deriving import derive
+from partwise.features.screening import screened
 from partwise.kle.expansions import InputSettings
 from partwise.kle.first_pass import decompose_output
 from partwise.kle.inputs import input_kles
@@ -104,6 +106,12 @@ def fit(
 
     # The modes stay mapped, and so readable, after their files' names are gone.
     with tempfile.TemporaryDirectory(prefix="partwise-", ignore_cleanup_errors=True) as folder:
+        training = training_runs(index)
+        index = (
+            _with_features(index, model, seed, Path(folder, "features"))
+            if model.features
+            else index
+        )
         latents: dict[str, dict[str, Latent]] = {}
         fit_group = _fit_deeponet if model.kind == "deeponet" else _fit_kl_dnn
         groups = {}
@@ -118,7 +126,7 @@ def fit(
     for step in ("index", "input_kle", "train"):
         versions |= libraries.installed(step)
     provenance = Provenance(resolved(config, "fit"), versions)
-    surrogate = Surrogate.of(index, groups, training_runs(index), provenance)
+    surrogate = Surrogate.of(index, groups, training, provenance)
     if described.test:
         surrogate = replace(surrogate, metrics=evaluate(index, surrogate, latents).metrics)
     close_files()
@@ -137,6 +145,14 @@ def _with_guessed_dims(
 
 def _listed(variables: Variables) -> Any:
     return variables if isinstance(variables, str | Mapping) else list(variables)
+
+
+def _with_features(index: Index, model: Model, seed: int, folder: Path) -> Index:
+    from partwise.features.preparing import prepared  # not at the top: it imports the solvers
+
+    features = prepared(index, sorted(model.features), model.flow)
+    fields = derive(features, index.ensemble, range(len(index.ensemble.labels)), folder)
+    return screened(index, features, [fields], seed)
 
 
 def _fit_deeponet(

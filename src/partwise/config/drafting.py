@@ -26,6 +26,7 @@ def write_config(data: Sequence[str], path: Path) -> str:
         raise PartwiseError(f"{path} exists.\nDelete it, or choose another name with --output.")
     if data:
         from partwise.data.survey.roles import survey  # not at the top: it needs xarray
+        from partwise.features.preparing import suggested
 
         found = survey(data)
         lacking = sorted({"inputs", "outputs"} - {each.role for each in found.findings})
@@ -33,6 +34,8 @@ def write_config(data: Sequence[str], path: Path) -> str:
         if lacking:
             task = f"No {' or '.join(lacking)} were found: check sample_dim, name them"
         text = _drafted(data, found)
+        if not lacking and (features := suggested(found.ensemble)):
+            text += f"    features: {_yaml(features)}  # cheap physics, as further inputs\n"
         message = f"{text}\nWrote {path}. {task}, then run:"
     else:
         text = DEFAULT_CONFIG.read_text("utf-8")

@@ -11,6 +11,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from partwise.config.datasets import completed_dataset
+from partwise.config.flow_schema import Flow
 from partwise.config.paper_parts import check_papers
 from partwise.config.schema import (
     DEEPONET_PRESET,
@@ -99,6 +100,7 @@ def _model(name: str, raw: dict[str, Any], datasets: dict[str, Any]) -> dict[str
     if raw.get("kind", "auto") != "auto" or raw.get("preset"):
         for key in (key for key in ("corrector", "budget") if raw.get(key)):
             raise PartwiseError(f"{place}.{key} needs kind: auto, and no preset.\nRemove it.")
+    _check_features(place, raw, dataset)
     deeponet = raw.get("kind") == "deeponet"
     for where, own in [("", raw), *((f".groups.{k}", v) for k, v in raw.get("groups", {}).items())]:
         _check_kind(place + where, own, "kl-dnn" if deeponet else "deeponet")
@@ -111,6 +113,35 @@ def _model(name: str, raw: dict[str, Any], datasets: dict[str, Any]) -> dict[str
     for label, settings in groups.items():
         _check_variables(f"{place}.groups.{label}", settings, dataset)
     return {**raw, **base, "dataset": chosen, "groups": groups}
+
+
+def _check_features(place: str, raw: dict[str, Any], dataset: dict[str, Any]) -> None:
+    features, flow = [*map(str, raw.get("features", ()))], raw.get("flow", {})
+    names = [feature.rpartition(":")[2] for feature in features]
+    for feature, name in zip(features, names, strict=True):
+        if feature != "flow" and ":" not in feature:
+            raise PartwiseError(f"{place}.features has {feature}.\nGive flow, or FILE.py:FUNCTION.")
+        if names.count(name) > 1:
+            raise PartwiseError(f"{place}.features has two that are called {name}.\nKeep one.")
+    if flow == {} or validated(flow, Flow) == Flow():
+        return
+    if "features" not in raw:  # a sweep may empty it
+        raise PartwiseError(f"{place}.flow is not used.\nAdd features: [flow].")
+    fluid = {key: flow[key] for key in flow.keys() & {"viscosity", "compressibility"}}
+    if validated(flow, Flow) != validated(fluid, Flow) and not (
+        flow.get("permeability") and any(map(flow.get, ("wells", "boundaries")))
+    ):
+        raise PartwiseError(
+            f"{place}.flow describes only part of a reservoir.\nGive permeability, and wells or "
+            "boundaries. ECLIPSE and OPM data needs none of them."
+        )
+    named = {key: flow.get(key) for key in ("permeability", "vertical_permeability", "porosity")}
+    for well, own in flow.get("wells", {}).items():
+        named |= {f"wells.{well}.{key}": own.get(key) for key in ("rate", "pressure")}
+    for key, name in named.items():
+        if isinstance(name, str) and name not in dataset["inputs"]:
+            hint = suggestion(name, dataset["inputs"])
+            raise PartwiseError(f"{place}.flow.{key}: {name} is not an input.\n{hint}")
 
 
 def _check_kind(place: str, settings: dict[str, Any], other: str) -> None:

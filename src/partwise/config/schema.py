@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from annotated_types import Ge, Gt, Le, Lt
 
 from partwise.config.data_schema import Dataset
+from partwise.config.flow_schema import Flow
 from partwise.config.paper_schema import Papers
 from partwise.config.section import Count, Section
 from partwise.storage import stored
@@ -136,6 +137,10 @@ class Model(Settings):
     """The data set to learn. Needed when there are several."""
     kind: Literal["auto", "kl-dnn", "deeponet"] = "auto"
     """`auto` adds to KL-DNN whichever of a Gaussian process and a corrector help."""
+    features: tuple[str, ...] = ()
+    """Further input fields, derived from the inputs: `flow`, or your own `FILE.py:FUNCTION`."""
+    flow: Flow = field(default_factory=Flow)
+    """The reservoir and its wells, for data that is not ECLIPSE's or OPM's."""
     corrector: bool | None = None
     """`auto`: keep a convolutional corrector, or try none. Default: keep it where it helps."""
     budget: Annotated[float, Gt(0), Le(1e7)] | None = None
@@ -155,6 +160,10 @@ class Model(Settings):
 
     def of_group(self, label: str) -> Settings:
         return self.groups.get(label, self)
+
+    @property
+    def own_features(self) -> tuple[str, ...]:
+        return tuple(sorted(set(self.features) - {"flow"}))
 
     @property
     def is_auto(self) -> bool:

@@ -20,7 +20,7 @@ from partwise.config.section import key_of
 from partwise.data.labels import text
 from partwise.errors import PartwiseError, suggestion
 
-_LISTS = {"files", "test_files", "exclude", "missing", "dims"}
+_LISTS = {"files", "test_files", "exclude", "missing", "dims", "features"}
 _LABELS = {"test", "exclude"}
 _NAMED = {"inputs", "outputs"}
 

@@ -229,7 +229,11 @@ def _positions(
     if dim not in variable.dims:
         hint = suggestion(dim, variable.dims)
         raise PartwiseError(f"{source.name}: {name} has no dimension {dim} to select.\n{hint}")
-    size = variable.sizes[dim]
+    return positions(f"{source.name}: {name}", dim, variable.sizes[dim], wanted)
+
+
+def positions(subject: str, dim: str, size: int, wanted: int | str) -> int | slice:
+    """A position or a slice, as the config writes them."""
     try:
         parts = [int(part) if part.strip() else None for part in str(wanted).split(":")]
         if len(parts) == 1:
@@ -239,7 +243,7 @@ def _positions(
     except (IndexError, TypeError, ValueError):
         pass
     raise PartwiseError(
-        f"{source.name}: {name} cannot select {wanted} along {dim}, which has {size} positions.\n"
+        f"{subject} cannot select {wanted} along {dim}, which has {size} positions.\n"
         f'Give a position from 0 to {size - 1}, or a rising slice such as "0:{size}:2".'
     )
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from partwise.config.data_schema import Dataset
 from partwise.data import times  # noqa: F401  (a stored index may hold its arrays)
+from partwise.data.derived import NOTHING_DERIVED, Derived
 from partwise.data.eclipse import arrays  # noqa: F401  (the same)
 from partwise.data.field import Field
 from partwise.data.grid import Coordinate
@@ -62,6 +63,7 @@ class Index:
     dataset: Dataset
     ensemble: Ensemble
     groups: dict[str, Group]
+    derived: Derived = NOTHING_DERIVED
 
     def where(self, label: str) -> str:
         """A group's name, to follow a variable's in a message or a title."""

@@ -63,6 +63,8 @@ class Field:
     """Each run's piece, and its position along that piece's sample dimension."""
     marks: Literal["", "refuse", "mask"] = ""
     """What to do at a value such as -99. Looking costs time, so only a first reading does."""
+    derived: bool = False
+    """Whether a feature made it."""
 
     @property
     def key(self) -> str:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from partwise.data.derived import Derived
 from partwise.data.ensemble import Index
 from partwise.data.grid import Grid
 from partwise.data.tiles import pieces, shape_of
@@ -91,6 +92,8 @@ class OutputEvaluation:
 class Evaluation:
     sample_dim: str
     outputs: dict[str, OutputEvaluation]
+    derived: Derived
+    """Without the features themselves."""
 
     @property
     def metrics(self) -> dict[str, dict[str, Any]]:
@@ -117,7 +120,7 @@ def evaluate(
         errors, summaries = zip(*own, strict=True)
         repeats = tuple(Errors.joined(list(groups)) for groups in zip(*errors, strict=True))
         outputs[name] = OutputEvaluation(ensemble.outputs[name].grid, repeats, summaries)
-    return Evaluation(ensemble.sample_dim, outputs)
+    return Evaluation(ensemble.sample_dim, outputs, replace(index.derived, features={}))
 
 
 def _of_group(

@@ -25,17 +25,17 @@ def deck(site: Co2, seed: int, number: int) -> str:
         f"START\n{START.day} JAN {START.year} /",
         f"TABDIMS\n/\nEQLDIMS\n/\nWELLDIMS\n1 {len(layers)} 1 1 /",
         "GRID\nINIT",
-        *(_keyword(name, own, 12) for name, own in (("DXV", dx), ("DYV", dy), ("DZV", dz))),
+        *(keyword(name, own, 12) for name, own in (("DXV", dx), ("DYV", dy), ("DZV", dz))),
         f"DEPTHZ\n{(site.nx + 1) * (site.ny + 1)}*{TOP:g} /",
-        _keyword("ACTNUM", site.active().astype(int)),
-        _keyword("PERMX", permx),
+        keyword("ACTNUM", site.active().astype(int)),
+        keyword("PERMX", permx),
         "COPY\nPERMX PERMY /\n/",
-        _keyword("PERMZ", permz),
-        _keyword("PORO", poro),
-        _keyword("MULTPV", multiplier),
+        keyword("PERMZ", permz),
+        keyword("PORO", poro),
+        keyword("MULTPV", multiplier),
         "PROPS",
         f"ROCK\n{_TOP_PRESSURE} 5e-05 /",
-        *_saturation_functions(),
+        *saturation_functions(),
         "SALINITY\n2.0 /\nRTEMP\n50 /",
         "SOLUTION",
         f"EQUIL\n{TOP:g} {_TOP_PRESSURE} 0 0 /",
@@ -54,16 +54,16 @@ def deck(site: Co2, seed: int, number: int) -> str:
     return "\n".join([*lines, "END", ""])
 
 
-def _saturation_functions() -> list[str]:
+def saturation_functions() -> list[str]:
     """Corey curves, with a capillary pressure of up to 0.2 bar."""
     sgas = np.linspace(0, 0.75, 16)
     swat = 1 - sgas[::-1]
     mobile = (swat - 0.25) / 0.75
     gas = np.column_stack([sgas, 0.7 * (np.maximum(sgas - 0.05, 0) / 0.7) ** 2, 0 * sgas])
     water = np.column_stack([swat, mobile**3, 0.2 * (1 - mobile) ** 2])
-    return [_keyword("SGFN", gas, 9), _keyword("SWFN", water, 9)]
+    return [keyword("SGFN", gas, 9), keyword("SWFN", water, 9)]
 
 
-def _keyword(name: str, values: np.ndarray, digits: int = 5) -> str:
+def keyword(name: str, values: np.ndarray, digits: int = 5) -> str:
     words = [f"{value:.{digits}g}" for value in values.ravel().tolist()]
     return "\n".join([name, *(" ".join(words[line]) for line in pieces(len(words), 6)), "/"])

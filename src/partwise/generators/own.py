@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
-import runpy
-import sys
-import traceback
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,40 +10,19 @@ import numpy as np
 import xarray as xr
 
 from partwise.data.sources import plain_attrs, plain_coordinate
-from partwise.errors import PartwiseError, listing, suggestion
-from partwise.generators.own_code import source_file
+from partwise.errors import PartwiseError, listing
 from partwise.generators.samples import Samples, Simulate
+from partwise.own_code import own_function, source_file
 
 
 def simulator(problem: str, settings: Mapping[str, Any]) -> Simulate:
     """Import the function, and call it once for each generator."""
-    file, (place, _, name) = source_file(problem), problem.rpartition(":")
-    script = place.endswith(".py")
-    sys.path[:0] = [str(file.parent.resolve()), str(Path.cwd())] if script else [str(Path.cwd())]
-
-    def guarded(call: Any, *arguments: Any, **keywords: Any) -> Any:
-        try:
-            return call(*arguments, **keywords)
-        except Exception as error:
-            frames = traceback.extract_tb(error.__traceback__)
-            lines = [f.lineno for f in frames if Path(f.filename).resolve() == file.resolve()]
-            raise PartwiseError(
-                f"{file}{f', line {lines[-1]}' if lines else ''}: {type(error).__name__}: {error}"
-                f"\nCorrect {name}, which is called as {name}(rng, **settings)."
-            ) from None
-
-    found = (
-        guarded(runpy.run_path, str(file))
-        if script
-        else vars(guarded(importlib.import_module, place))
-    )
-    if not callable(found.get(name)):
-        functions = [key for key, value in found.items() if callable(value)]
-        raise PartwiseError(f"{file} has no function {name}.\n{suggestion(name, functions)}")
+    file, name = source_file(problem), problem.rpartition(":")[2]
+    function = own_function(problem, "rng, **settings")
     first: list[xr.Dataset] = []
 
     def one(rng: np.random.Generator) -> xr.Dataset:
-        sample = guarded(found[name], rng, **settings)
+        sample = function(rng, **settings)
         if not isinstance(sample, xr.Dataset) or "sample" in {*sample.dims, *sample.variables}:
             raise PartwiseError(
                 f"{file}: {name} returned {type(sample).__name__}.\nReturn an xarray Dataset of "

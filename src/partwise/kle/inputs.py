@@ -52,6 +52,7 @@ def _partition(
     for name in sorted(fields):
         grid = fields[name].grid
         shared = frozenset(grid.sizes.items()) if joint is True and grid.dims else None
+        shared = None if fields[name].derived else shared
         together.setdefault(listed.get(name) or shared or name, []).append(name)
     return list(together.values())
 
@@ -72,7 +73,7 @@ def _kle(
         part = decompose(index, field, group, range(1), settings.decomposition, seed, own)
         if part.scores.size:
             parts[field.name], weights[field.name] = part, own
-        else:
+        elif not field.derived:
             logger.warning(f"{field.name} is the same in all training runs, so it is not used.")
     if not parts:
         return None

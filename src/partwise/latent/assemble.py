@@ -26,6 +26,7 @@ _TOLERANCE = 0.003  # of the mean squared error: what smaller ranks may cost
 _PREDICTABLE = 0.05  # an error below this share of the variance marks a smooth problem
 _CHEAP_VALUES = 1 << 24  # modes that take less room than this cost nothing worth saving
 _WHOLE_INPUT, _FEW_MODES = 1e-8, 64  # an input that so few modes describe is kept whole
+_EXACT = 1e-6  # of the variance: a linear map that leaves less needs no kernel tried
 _LANDMARKS = 256
 _LENGTHS = (None, 4.0, 0.25)  # squared, in mean squared distances; None leaves the kernel linear
 _VALIDATED_TARGETS = 48
@@ -69,8 +70,10 @@ def assemble_latent(
     held = [fold.held for fold in folds]
     leading = targets @ principal_axes(targets, _VALIDATED_TARGETS)
     rest = max(0.0, output.variance - leading.var(axis=0, ddof=1).sum())
-    trials = []
-    for ranks, length in itertools.product(dict.fromkeys(ladder), _LENGTHS):
+    trials: list[_Trial] = []
+    for length, ranks in itertools.product(_LENGTHS, dict.fromkeys(ladder)):
+        if length and min(trial.error for trial in trials) < _EXACT * output.variance:
+            break
         features = [_kernel_features(fold, ranks, length) for fold in folds]
         errors = held_out_errors(features, held, leading).sum(axis=1) + rest
         trials.append(_Trial(errors.min(), ranks, length, PENALTIES[errors.argmin()]))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from ruamel.yaml import YAML
 
@@ -53,6 +53,8 @@ def _is_kl_dnn(surrogate: Surrogate) -> bool:
 def _model(surrogate: Surrogate) -> list[str]:
     kind = "KL-DNN, which predicts on its training grid"
     lines = [f"{kind if _is_kl_dnn(surrogate) else 'DeepONet, which also predicts off its grid'}."]
+    if kept := surrogate.derived.kept:
+        lines += textwrap.wrap(f"It derives these fields from the inputs: {listing(kept, 50)}.", 96)
     if group_by := surrogate.dataset.group_by:
         lines.append(f"Each run must also give {group_by}: one of {listing(surrogate.groups, 50)}.")
     for label, runs in surrogate.training.items():
@@ -79,7 +81,9 @@ def _inputs(surrogate: Surrogate) -> Iterator[list[str]]:
         notes = _derivation(recipe)
         notes += [f"raised to {recipe.floor:g}"] if recipe.floor is not None else []
         notes += [f"the model takes its {recipe.transform}"] * (recipe.transform != "none")
-        if not any(name in group.encoder.fields for group in surrogate.groups.values()):
+        used: list[Container[str]] = [group.encoder.fields for group in surrogate.groups.values()]
+        used += [feature.needs for own in surrogate.derived.features.values() for feature in own]
+        if not any(name in names for names in used):
             notes.append("has no effect")
         yield [*_shape(name, grid), spans[0] if spans else "not recorded", "; ".join(notes)]
         yield from (["", "", "", span, ""] for span in spans[1:])
@@ -128,7 +132,10 @@ def _errors(surrogate: Surrogate) -> list[str]:
 
 
 def _user_code(surrogate: Surrogate) -> list[str]:
-    lines = ["Prediction needs none, and loading runs none."]
+    lines = [
+        f"Prediction needs {own.function} (fingerprint {own.fingerprint[:16]}), named with --code."
+        for own in surrogate.own_features
+    ] or ["Prediction needs none, and loading runs none."]
     if (made := surrogate.provenance) and made.own_code:
         (dataset,) = made.config["datasets"].values()
         problem = dataset["generate"]["problem"]

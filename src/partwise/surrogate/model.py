@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import os
 from collections.abc import Mapping, Sequence
@@ -14,11 +15,14 @@ import numpy as np
 from partwise import storage
 from partwise.config.data_schema import Dataset, Output
 from partwise.corrector.request import UNCORRECTED, Correction
+from partwise.data.derived import NOTHING_DERIVED, Derived
 from partwise.data.ensemble import Ensemble, Index
 from partwise.data.grid import Grid
 from partwise.data.tiles import Window, shape_of
 from partwise.errors import PartwiseError
+from partwise.features.own import OwnFeature, allow
 from partwise.latent.dataset import Latent
+from partwise.own_code import fingerprint
 from partwise.surrogate.basis import ModalBasis, ModeBlock, Patch
 from partwise.surrogate.branch import Branch
 from partwise.surrogate.corrector import Corrections, Corrector
@@ -169,6 +173,7 @@ class Surrogate:
     training: dict[str, TrainingRuns] = field(default_factory=dict)
     """Each group's runs, and the ranges of their inputs."""
     provenance: Provenance | None = None
+    derived: Derived = NOTHING_DERIVED
 
     @classmethod
     def of(
@@ -182,7 +187,13 @@ class Surrogate:
         fields = index.ensemble.inputs | index.ensemble.outputs
         dataset = replace(index.dataset, files=(), test_files=(), generate=None, blocks=None)
         grids = {name: variable.grid for name, variable in fields.items()}
-        return cls(dataset, grids, groups, {}, training, provenance)
+        return cls(dataset, grids, groups, {}, training, provenance, index.derived)
+
+    @property
+    def own_features(self) -> list[OwnFeature]:
+        """Those that run the user's code."""
+        features = next(iter(self.derived.features.values()), ())
+        return [feature for feature in features if isinstance(feature, OwnFeature)]
 
     def predict(
         self,
@@ -215,14 +226,22 @@ class Surrogate:
         return f"<Surrogate: {', '.join(self.dataset.inputs)} -> {', '.join(self.dataset.outputs)}>"
 
 
-def load(path: str | os.PathLike[str]) -> Surrogate:
-    """Open a saved surrogate. Its large arrays stay on disk until a prediction needs them."""
+def load(path: str | os.PathLike[str], code: Paths = ()) -> Surrogate:
+    """Open a saved surrogate. Its large arrays stay on disk until a prediction needs them.
+
+    One with features of the user's own predicts only if `code` names their files or modules, which
+    are then run.
+    """
     path = Path(path)
     surrogate = storage.load(path) if (path / storage.MANIFEST).is_file() else None
     if not isinstance(surrogate, Surrogate):
         raise PartwiseError(
             f"{path} is not a surrogate.\nGive a folder such as results/models/NAME/surrogate."
         )
+    places = [code] if isinstance(code, str | os.PathLike) else code
+    for feature, place in itertools.product(surrogate.own_features, places):
+        if fingerprint(function := f"{os.fspath(place)}:{feature.name}") == feature.fingerprint:
+            allow(function)
     try:
         return replace(surrogate, metrics=json.loads((path / _METRICS).read_text()))
     except FileNotFoundError:

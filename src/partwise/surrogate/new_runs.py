@@ -18,12 +18,15 @@ from partwise.data.gathering import gather
 from partwise.data.lazy import Paths, as_patterns, is_paths
 from partwise.data.sources import Source
 from partwise.errors import PartwiseError, listing
+from partwise.features.deriving import with_kept_fields
 from partwise.surrogate.model import Surrogate
 from partwise.surrogate.own_grids import grid_variables
 
 
 def new_runs(surrogate: Surrogate, given: xr.Dataset | Paths) -> Ensemble:
-    """The runs, with each input's axes in the order of the training data."""
+    """The runs, with each input's axes in the order of the training data, and their features."""
+    for feature in surrogate.own_features:
+        feature.check_allowed()
     sources: Iterable[Source]
     if is_paths(given):
         files, naming = input_files(surrogate, as_patterns(given)), _naming(surrogate)
@@ -49,7 +52,7 @@ def new_runs(surrogate: Surrogate, given: xr.Dataset | Paths) -> Ensemble:
                 f"{ensemble.files[run]}: {dataset.group_by} is {label} in {ensemble.describe(run)}."
                 f"\nThe surrogate has models only for {listing(surrogate.groups)}."
             )
-    return replace(ensemble, inputs=inputs)
+    return with_kept_fields(replace(ensemble, inputs=inputs), surrogate.derived)
 
 
 def input_files(surrogate: Surrogate, patterns: Sequence[str]) -> list[File]:

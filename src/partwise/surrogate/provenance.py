@@ -24,6 +24,8 @@ class Provenance:
     size: int = 0
     own_code: str = ""
     """That of the user's generator."""
+    features: dict[str, str] = field(default_factory=dict)
+    """Those of the user's features."""
 
 
 @stored

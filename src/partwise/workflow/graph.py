@@ -105,7 +105,7 @@ def _keyed(value: Any) -> Any:
 
 def _parents(value: Any) -> Iterator[str]:
     if isinstance(value, Result):
-        yield value.path
+        yield from (value.path, *value.refers_to)
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _parents(item)

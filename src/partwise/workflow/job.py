@@ -21,6 +21,8 @@ class Result:
     path: str
     key: str
     """All that the reader's own key takes from it."""
+    refers_to: tuple[str, ...] = ()
+    """Further results, whose files it names."""
 
 
 @stored
@@ -43,7 +45,7 @@ class ByGroup(Generic[T]):
 @stored
 @dataclass(frozen=True)
 class Block:
-    """One of `count` nearly equal shares of the time steps."""
+    """One of `count` nearly equal shares of the time steps, or of the runs."""
 
     number: int
     count: int

@@ -17,12 +17,13 @@ from partwise.generators.problems import PROBLEMS
 from partwise.kle.expansions import InputSettings
 from partwise.kle.scores import Decomposition
 from partwise.latent.effort import Effort
+from partwise.own_code import fingerprint
 from partwise.surrogate.provenance import Provenance
 from partwise.workflow import layout, libraries
 from partwise.workflow.fingerprint import code_fingerprint, hashed
 from partwise.workflow.graph import Graph
 from partwise.workflow.job import Block, ByGroup, Data, Result
-from partwise.workflow.resources import is_large
+from partwise.workflow.resources import feature_jobs, is_large
 
 T = TypeVar("T")
 Parts = dict[str, dict[str, Any]]
@@ -36,18 +37,22 @@ class ModelJobs:
         self.passes = data.blocks * len(self.outputs)
         self.index = self._add_index()
         self.views: dict[str | None, Result] = {}
+        self.featured = self._features() if self.model.features else self.view()
 
     def evaluation(self) -> Result:
         """Plan every job, and return the last."""
         name, data, deeponet = self.name, self.data, self.model.kind == "deeponet"
         encoders, parts = self._deeponet() if deeponet else self._kl_dnn()
         arguments = {
-            "index": self.view(),
+            "index": self.featured,
             "outputs": self.dataset.outputs,
             "encoders": encoders,
             "parts": parts,
             "training": self._add(
-                "input_ranges", f"Finding the ranges of the inputs of {data.name}", 1
+                "input_ranges",
+                f"Finding the ranges of the inputs of {data.name}",
+                1,
+                index=self.view(),
             ),
         }
         arguments["provenance"] = self._provenance(self.graph.parents(arguments))
@@ -58,7 +63,7 @@ class ModelJobs:
         return self.graph.add(
             "evaluate",
             f"Evaluating {name}",
-            {"index": self.view(), "surrogate": surrogate, "latents": latents},
+            {"index": self.featured, "surrogate": surrogate, "latents": latents},
             data,
             reads=True,
             siblings=len(self.config.models) * is_large(data),
@@ -86,6 +91,7 @@ class ModelJobs:
             files=data.count,
             size=data.size,
             own_code=generators[0].arguments["code"] if problem and problem not in PROBLEMS else "",
+            features={function: fingerprint(function) for function in self.model.own_features},
         )
 
     def _index(self, dataset: Dataset, weights: tuple[str, ...]) -> dict[str, Any]:
@@ -128,6 +134,24 @@ class ModelJobs:
                 self.index, key=self.graph.key("index", arguments, self.data)
             )
         return self.views[output]
+
+    def _features(self) -> Result:
+        """The index, with the derived fields among its inputs."""
+        data, own, plain = self.data, self.model.own_features, {"index": self.view()}
+        of, count = f"the features of {data.name}", feature_jobs(data)
+        add = partial(self.graph.add, data=data, reads=True)
+        settings = {"names": tuple(sorted(self.model.features)), "flow": self.model.flow}
+        code = {"code": tuple(map(fingerprint, own))}
+        features = add("prepare_features", f"Preparing {of}", plain | settings | code)
+        shared = plain | {"features": features, "own": own}
+        blocks = [
+            add("features", _of_block(f"Deriving {of}", block), shared | {"block": block})
+            for block in (Block(n, count) for n in range(count))
+        ]
+        # Its result holds the whole index, so it takes that one's own key.
+        arguments = {"index": self.index, "features": features, "blocks": blocks}
+        index = add("screen_features", f"Screening {of}", arguments | {"seed": self.config.seed})
+        return replace(index, refers_to=tuple(block.path for block in blocks))
 
     def _input_kle(self) -> Result:
         return self._add(
@@ -209,7 +233,7 @@ class ModelJobs:
         self, rule: str, message: str, siblings: int, step: str | None = None, **arguments: Any
     ) -> Result:
         """A seeded job that reads an output together with the inputs."""
-        arguments |= {"index": self.view(), "seed": self.config.seed}
+        arguments |= {"index": self.featured, "seed": self.config.seed}
         return self.graph.add(
             rule, message, arguments, self.data, reads=True, siblings=siblings, step=step
         )
@@ -250,7 +274,10 @@ class ModelJobs:
         """A job that models may share. One with `siblings` reads the data; one with a `name`, only
         that output.
         """
-        data, arguments = self.data, {"index": self.view(arguments.get("name")), **arguments}
+        if "index" not in arguments:
+            output = arguments.get("name")
+            arguments["index"] = self.view(output) if output else self.featured
+        data = self.data
         return self.graph.add(
             rule, message, arguments, data, reads=siblings > 0, siblings=siblings * is_large(data)
         )
@@ -260,7 +287,7 @@ class ModelJobs:
         return [
             self._add(
                 rule,
-                message + f", block {block.number + 1} of {block.count}" * (block.count > 1),
+                _of_block(message, block),
                 self.passes,
                 name=output,
                 block=block,
@@ -273,6 +300,10 @@ class ModelJobs:
         usual = pick(self.model)
         found = {label: pick(settings) for label, settings in self.model.groups.items()}
         return ByGroup(usual, {label: own for label, own in found.items() if own != usual})
+
+
+def _of_block(message: str, block: Block) -> str:
+    return message + f", block {block.number + 1} of {block.count}" * (block.count > 1)
 
 
 def _is_separable(dataset: Dataset) -> bool:

@@ -57,6 +57,9 @@ def _differences(before: Provenance, now: Provenance) -> Iterator[str]:
         yield f"the files of datasets.{dataset} have changed{count}"
     if before.own_code != now.own_code and before.own_code and now.own_code:
         yield f"the code of datasets.{dataset}.generate.problem has changed"
+    for function, code in now.features.items():
+        if before.features.get(function, code) != code:
+            yield f"the code of {function} has changed"
     common = before.versions.keys() & now.versions.keys()
     for name in sorted(name for name in common if before.versions[name] != now.versions[name]):
         yield f"{name} is {now.versions[name]}, was {before.versions[name]}"

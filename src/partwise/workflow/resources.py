@@ -19,6 +19,8 @@ _SLOWEST_READ = 20e6 * 60  # bytes in a minute, of compressed files on a busy fi
 _START_MINUTES, _MOST_MINUTES = 10, 720
 _SIMULATION_MINUTES, _STEPS_IN_A_MINUTE = 5, {"train": 10_000, "train_deeponet": 300}
 _LIKELY_RUNS, _TIMING_MINUTES = 1000, 30
+_FEATURE_BYTES, _MOST_FEATURE_JOBS = 3e8, 64
+_FEATURE_READS = 10  # what features cost where the files hold few steps
 _CORRECTOR_SECONDS = 2400  # for a few groups on a slow core
 
 # Megabytes for the libraries and two Snakemake processes, and the most that grows with the data.
@@ -26,6 +28,9 @@ _MEMORY = {
     "generate": (2000, 0),
     "index": (1000, 1000),
     "input_ranges": (1000, 1000),
+    "prepare_features": (1200, 2000),
+    "features": (1200, 2000),
+    "screen_features": (1000, 1000),
     "input_kle": (1200, 4000),
     "step_svd": (1200, 3000),
     "temporal_kle": (800, 4000),
@@ -55,6 +60,11 @@ def is_large(data: Data) -> bool:
     return _extent(data)[0] > _SMALL_BYTES
 
 
+def feature_jobs(data: Data) -> int:
+    """Among which the runs are shared. Their cost goes with the cells, and so with the bytes."""
+    return min(math.ceil(_extent(data)[0] / _FEATURE_BYTES) or 1, _MOST_FEATURE_JOBS)
+
+
 def needs_of(step: str, arguments: Mapping[str, Any], data: Data | None, siblings: int) -> Needs:
     size, runs = _extent(data) if data else (0.0, 0)
     fixed, growing = _MEMORY[step]
@@ -72,6 +82,8 @@ def needs_of(step: str, arguments: Mapping[str, Any], data: Data | None, sibling
         steps = arguments["repeats"] * max(_steps(own, runs) for own in trainings)
         minutes += steps / _STEPS_IN_A_MINUTE[step]
         device = _device(own.device for own in trainings)
+    elif step == "features":
+        minutes *= _FEATURE_READS
     elif step == "correct":
         requests = arguments["requests"].values
         minutes += (requests[0].effort.seconds or _CORRECTOR_SECONDS) / 60

@@ -13,6 +13,7 @@ from partwise.data.eclipse.units import SYSTEMS
 # Positions in INTEHEAD.
 UNIT_SYSTEM, SIZES, ACTIVE, PHASES, DATE, PROGRAM = 2, slice(8, 11), 11, 14, slice(64, 67), 94
 WELLS, MOST_CONNECTIONS, PER_IWEL, PER_SWEL, PER_ZWEL, PER_ICON = 16, 17, 24, 25, 27, 32
+PER_XWEL, PER_SCON = 26, 33
 HOUR, MINUTE, MICROSECOND = 206, 207, 410
 START_DAY, DAY = 160, 161  # in DOUBHEAD, whose first item is the time since the start
 

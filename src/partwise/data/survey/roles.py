@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -48,6 +48,8 @@ class Survey:
     remarks: list[str]
     bad_runs: Sequence[tuple[str, str]]
     """The label and the fault of each run that cannot be used."""
+    ensemble: Ensemble
+    """With the proposed inputs and outputs."""
 
 
 def survey(data: Sequence[str]) -> Survey:
@@ -103,7 +105,15 @@ def survey(data: Sequence[str]) -> Survey:
         "time_dim": found.time_dim if timed else None,
         "coords": found.coords,
     }
-    return Survey(runs, {k: v for k, v in keys.items() if v}, findings, found.remarks, bad_runs)
+    given, predicted = (
+        {each.name: ensemble.inputs[each.name] for each in findings if each.role == role}
+        for role in ("inputs", "outputs")
+    )
+    keys, proposed = (
+        {k: v for k, v in keys.items() if v},
+        replace(ensemble, inputs=given, outputs=predicted),
+    )
+    return Survey(runs, keys, findings, found.remarks, bad_runs, proposed)
 
 
 def _gathered(files: list[File], found: Candidates) -> tuple[Ensemble, Sequence[tuple[str, str]]]:

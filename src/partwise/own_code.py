@@ -1,19 +1,24 @@
-"""The files of a user's own problem, found without running any."""
+"""A user's own function: its files, which are found without running any, and its import."""
 
 from __future__ import annotations
 
 import ast
 import hashlib
 import importlib.util
-from collections.abc import Iterator
+import runpy
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from partwise.errors import PartwiseError
+from partwise.errors import PartwiseError, suggestion
 
 
-def source_file(problem: str) -> Path:
+def source_file(function: str) -> Path:
     """The file of `FILE.py:FUNCTION` or `MODULE:FUNCTION`."""
-    place = problem.rpartition(":")[0]
+    place = function.rpartition(":")[0]
     if place.endswith(".py"):
         file = Path(place).expanduser()
     elif not (file := Path(*place.split(".")).with_suffix(".py")).is_file():
@@ -23,15 +28,15 @@ def source_file(problem: str) -> Path:
             file = Path(place)
     if not file.is_file():
         raise PartwiseError(
-            f"generate.problem is {problem}, and there is no {file} in {Path.cwd()}.\n"
+            f"{function} is named, and there is no {file} in {Path.cwd()}.\n"
             "Give FILE.py:FUNCTION, with the path from there."
         )
     return file
 
 
-def fingerprint(problem: str) -> str:
+def fingerprint(function: str) -> str:
     """A hash of the function's file, and of what it imports from its folder or the working one."""
-    first, place = source_file(problem).resolve(), problem.rpartition(":")[0]
+    first, place = source_file(function).resolve(), function.rpartition(":")[0]
     roots = [first.parent, Path.cwd()]
     files = [first]
     if not place.endswith(".py"):  # its packages run first, and may lie anywhere
@@ -41,6 +46,34 @@ def fingerprint(problem: str) -> str:
     for file in files:  # the list grows as it is read
         files += [new for new in dict.fromkeys(_imported(file, roots)) if new not in files]
     return hashlib.sha256(b"\0".join(file.read_bytes() for file in files)).hexdigest()
+
+
+def own_function(function: str, signature: str) -> Callable[..., Any]:
+    """Run its file. Its errors become messages, which say that it takes `signature`."""
+    file, (place, _, name) = source_file(function), function.rpartition(":")
+    script = place.endswith(".py")
+    sys.path[:0] = [str(file.parent.resolve()), str(Path.cwd())] if script else [str(Path.cwd())]
+
+    def guarded(call: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        try:
+            return call(*arguments, **keywords)
+        except Exception as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            lines = [f.lineno for f in frames if Path(f.filename).resolve() == file.resolve()]
+            raise PartwiseError(
+                f"{file}{f', line {lines[-1]}' if lines else ''}: {type(error).__name__}: {error}"
+                f"\nCorrect {name}, which is called as {name}({signature})."
+            ) from None
+
+    found = (
+        guarded(runpy.run_path, str(file))
+        if script
+        else vars(guarded(importlib.import_module, place))
+    )
+    if not callable(found.get(name)):
+        functions = [key for key, value in found.items() if callable(value)]
+        raise PartwiseError(f"{file} has no function {name}.\n{suggestion(name, functions)}")
+    return partial(guarded, found[name])
 
 
 def _imported(file: Path, roots: list[Path]) -> Iterator[Path]:

@@ -1,0 +1,1 @@
+"""Further input fields, derived from each run's own inputs."""

@@ -1,0 +1,11 @@
+"""Set up a model's features from the training runs."""
+
+from partwise.config.flow_schema import Flow
+from partwise.data.ensemble import Index
+from partwise.features.deriving import Features
+from partwise.features.preparing import prepared
+
+
+def run(index: Index, names: tuple[str, ...], flow: Flow, code: tuple[str, ...]) -> Features:
+    """`code` has the fingerprints of the user's functions, and serves only the job's key."""
+    return prepared(index, names, flow)
