@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from partwise.corrector.cellwise import fit_cellwise
 from partwise.data.field import Field
 from partwise.data.tiles import (
     TILE_VALUES,
@@ -91,7 +92,7 @@ def gather_examples(
 ) -> Examples:
     """The box is the one in which the runs differ, less edges at which next to nothing happens."""
     temporal, unit = _time_modes(known, residual)
-    wide, runs = known.box, len(known.runs)
+    wide, runs, dims = known.box, len(known.runs), known.field.grid.dims
 
     def scratch(name: str, *shape: int) -> np.ndarray:
         return np.lib.format.open_memmap(folder / f"{name}.npy", "w+", np.float32, (runs, *shape))
@@ -117,12 +118,31 @@ def gather_examples(
     box = tuple(slice(w.start + k.start, w.start + k.stop) for w, k in zip(wide, kept, strict=True))
     shape = (runs, *three_axes(box), -1)
     targets, trimmed = (array[:, *kept].reshape(shape) for array in (stored, mapped))
-    spread = np.sqrt(variance[kept]).reshape(*shape[1:4], 1)
+    variance, (means, spreads) = variance[kept].reshape(shape[1:4]), _input_moments(known, box)
+    arrays = [stored, mapped]
+
+    def release_all() -> None:
+        for array in arrays:
+            if array.nbytes > 16 * TILE_VALUES:
+                release(array)
+
+    def departures(name: str, row: int) -> np.ndarray:
+        values = read_box(known.inputs[name], known.runs[row : row + 1], dims, box)[0]
+        return np.nan_to_num(values - means[name]).astype(float)
+
+    derived = [name for name in means if known.inputs[name].derived and not residual]
+    if cellwise := fit_cellwise(derived, departures, targets, release_all):
+        variance[:] = 0
+        for row in range(runs):
+            trimmed[row] -= (guess := cellwise[1](row))
+            targets[row] -= guess
+            variance += np.vecdot(targets[row], targets[row]) / runs
+            release_all()
+    spread = np.sqrt(variance)[..., None]
     powers = sum(np.square(run).sum(axis=(0, 1, 2)) for run in targets[:_SAMPLED_RUNS])
-    means, spreads = _input_moments(known, box)
     scene = Scene(
         box=box,
-        dims=known.field.grid.dims,
+        dims=dims,
         temporal=temporal,
         unit=unit,
         means=means,
@@ -133,14 +153,9 @@ def gather_examples(
         spectrum=((powers * reciprocal(np.max(powers))) ** 0.25).astype(np.float32),
         residual=residual,
         mapped_scale=math.sqrt(mapped_power / (runs * size_of(wide))) or 1.0,
+        cellwise=cellwise[0] if cellwise else None,
     )
-    cells = scratch("cells", *scene.shape, scene.channels)
-
-    def release_all() -> None:
-        for array in (stored, mapped, cells):
-            if array.nbytes > 16 * TILE_VALUES:
-                release(array)
-
+    arrays.append(cells := scratch("cells", *scene.shape, scene.channels))
     for row, run in enumerate(known.runs):
         cells[row] = scene.cells(known.inputs, run, trimmed[row])
         release_all()
@@ -192,9 +207,9 @@ def _trimmed(variance: np.ndarray) -> Window:
     return tuple(kept)
 
 
-def _input_moments(known: Known, box: Window) -> tuple[dict[str, np.ndarray], dict[str, float]]:
+def _input_moments(known: Known, box: Window) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     """Each input's mean in each cell, and its spread about those. Constant ones are left out."""
-    means, spreads, grid = {}, {}, known.field.grid
+    means, spreads, grid = {}, dict[str, Any](), known.field.grid
     for name, field in known.inputs.items():
         if lies_on(field, grid):
             first = read_box(field, known.runs[:1], grid.dims, box)[0].astype(float)
@@ -203,8 +218,10 @@ def _input_moments(known: Known, box: Window) -> tuple[dict[str, np.ndarray], di
                 values = read_box(field, known.runs[part], grid.dims, box) - first
                 sums += values.sum(axis=0), np.square(values).sum(axis=0)
             shift, square = sums / len(known.runs)
-            if spread := math.sqrt(np.nan_to_num(square - shift**2).clip(0).mean()):
+            if spread := math.sqrt((own := np.nan_to_num(square - shift**2).clip(0)).mean()):
                 means[name], spreads[name] = (first + shift).astype(field.grid.dtype), spread
+                if field.derived:  # it is like the output, and so is scaled like it
+                    spreads[name] = np.sqrt((np.sqrt(own) + 0.02 * spread) * spread).astype("f4")
     return means, spreads
 
 
@@ -214,7 +231,7 @@ def _fixed_channels(
     temporal: np.ndarray,
     spread: Annotated[np.ndarray, "z y x 1"],
     means: dict[str, np.ndarray],
-    spreads: dict[str, float],
+    spreads: dict[str, Any],
 ) -> Annotated[np.ndarray, "z y x channel"]:
     """The network has no coordinates, so that it can be mirrored. These tell it where it is."""
     steps, shape = range(len(temporal)), three_axes(box)

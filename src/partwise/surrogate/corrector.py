@@ -70,6 +70,8 @@ class Corrector:
         scene = self.scene
         fields = mapped_in_time_modes(basis, coefficients, scene.temporal / scene.unit, scene.box)
         cells = [scene.cells(inputs, *own) for own in zip(runs, fields, strict=True)]
+        for mapped, own in zip(fields, cells, strict=True):
+            mapped -= scene.first_guess(own)
         fields *= self.map_weight - 1
         self.add_answers(fields, cells, context)
         fields = fields.reshape(len(runs), *shape_of(scene.box), -1)

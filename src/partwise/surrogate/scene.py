@@ -19,6 +19,15 @@ MAPPED_CHANNELS = 4  # the most time modes of the map's prediction that the netw
 
 @stored
 @dataclass(frozen=True)
+class Cellwise:
+    """A first guess of the output: an input's departure from its mean, times factors."""
+
+    name: str
+    factors: Annotated[np.ndarray, "z y x time_mode"]
+
+
+@stored
+@dataclass(frozen=True)
 class Scene:
     """Arrays over the box have its three longest axes, after axes of length 1 if it has fewer."""
 
@@ -30,7 +39,7 @@ class Scene:
     """Of those coefficients."""
     means: dict[str, Annotated[np.ndarray, "z y x"]]
     """Of the inputs on the output's grid. They are NaN in inactive cells."""
-    spreads: dict[str, float]
+    spreads: dict[str, float | Annotated[np.ndarray, "z y x"]]
     context: tuple[Annotated[np.ndarray, "mode"], ...]
     """Factors on each input KLE's leading scores, through which it reads the other inputs."""
     fixed: Annotated[np.ndarray, "z y x channel"]
@@ -42,6 +51,8 @@ class Scene:
     """Whether the network reads the map's prediction, and learns what that leaves."""
     mapped_scale: float
     """The usual size of that prediction."""
+    cellwise: Cellwise | None = None
+    """What the network adds to in place of the mean."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -63,6 +74,12 @@ class Scene:
         if rest := self.channels - len(self.means):
             found[..., -rest:] = np.arcsinh(mapped[..., :rest] / self.mapped_scale)
         return found
+
+    def first_guess(self, cells: Annotated[np.ndarray, "z y x channel"]) -> np.ndarray | float:
+        if not (own := self.cellwise):
+            return 0.0
+        departures = cells[..., [*self.means].index(own.name)] * self.spreads[own.name]
+        return departures[..., None] * own.factors
 
     def features(self, scores: Sequence[np.ndarray]) -> Annotated[np.ndarray, "run feature"]:
         """The context of these runs, and a 1 so that there always is one."""
