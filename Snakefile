@@ -16,6 +16,7 @@ TRAINING_STEP = "export MALLOC_MMAP_THRESHOLD_=67108864 MALLOC_TRIM_THRESHOLD_=1
 wildcard_constraints:
     dataset="[^/]+",
     model="[^/]+",
+    study="[^/]+",
     key="[0-9a-f]+",
 
 

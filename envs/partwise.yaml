@@ -7,6 +7,7 @@ dependencies:
   - python =3.11
   - annotated-types
   - cftime ==1.6.6
+  - contourpy ==1.3.3
   - dask-core ==2026.8.0
   - dask-ml ==2025.1.0
   - distributed

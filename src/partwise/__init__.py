@@ -8,14 +8,28 @@ from partwise.errors import PartwiseError
 if TYPE_CHECKING:
     from partwise.fitting import fit
     from partwise.runs import open_runs
+    from partwise.studies.member_files import write_members
+    from partwise.studies.running import match, monte_carlo, sensitivity
     from partwise.surrogate.model import Surrogate, load
 
-__all__ = ["PartwiseError", "Surrogate", "fit", "load", "open_runs"]
+__all__ = [
+    "PartwiseError",
+    "Surrogate",
+    "fit",
+    "load",
+    "match",
+    "monte_carlo",
+    "open_runs",
+    "sensitivity",
+    "write_members",
+]
 
 # Imported on first use, so that the command line and each job load only what they need.
 _HOMES = {
     "fit": "fitting",
     "open_runs": "runs",
+    **dict.fromkeys(("match", "monte_carlo", "sensitivity"), "studies.running"),
+    "write_members": "studies.member_files",
     "load": "surrogate.model",
     "Surrogate": "surrogate.model",
 }

@@ -5,8 +5,9 @@ from __future__ import annotations
 import argparse
 import contextlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from partwise.errors import PartwiseError, listing
 
@@ -71,9 +72,19 @@ def _parser() -> argparse.ArgumentParser:
     )
     run.set_defaults(command=_run)
 
-    predict = commands.add_parser("predict", help="predict the outputs of new runs")
-    predict.add_argument(
+    using = argparse.ArgumentParser(add_help=False)
+    using.add_argument(
         "surrogate", type=Path, metavar="SURROGATE", help="results/models/NAME/surrogate"
+    )
+    using.add_argument(
+        "--code",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="run this file or module, which holds a feature that the surrogate needs",
+    )
+    predict = commands.add_parser(
+        "predict", parents=[using], help="predict the outputs of new runs"
     )
     predict.add_argument(
         "inputs",
@@ -94,7 +105,7 @@ def _parser() -> argparse.ArgumentParser:
         action="append",
         default=[],
         metavar="NAME=VALUES",
-        help="a DeepONet's other coordinates: time=0.25,0.5 or x=FIRST:LAST:COUNT, or a file",
+        help="a part: time=30,60 or x=LOW..HIGH or x=FIRST:LAST:COUNT, or a file of points",
     )
     predict.add_argument(
         "--interval",
@@ -102,14 +113,8 @@ def _parser() -> argparse.ArgumentParser:
         metavar="SHARE",
         help="0.9 adds NAME_lower and NAME_upper, which hold 90%% of true values",
     )
-    predict.add_argument(
-        "--code",
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="run this file or module, which holds a feature that the surrogate needs",
-    )
     predict.set_defaults(command=_predict)
+    _add_studies(commands, using)
 
     info = commands.add_parser("info", help="show what a surrogate takes and gives")
     info.add_argument("surrogate", type=Path, metavar="SURROGATE")
@@ -122,6 +127,62 @@ def _parser() -> argparse.ArgumentParser:
     clean.add_argument("--dry-run", "-n", action="store_true", help="only list them")
     clean.set_defaults(command=_clean)
     return parser
+
+
+def _add_studies(commands: Any, using: argparse.ArgumentParser) -> None:
+    """Options that have the names of a study's keys are those keys."""
+
+    def study(kind: str, purpose: str) -> Callable[..., object]:
+        parser = commands.add_parser(kind, parents=[using], help=purpose)
+        parser.set_defaults(command=_study, kind=kind)
+        add = parser.add_argument
+        add("--output", "-o", type=Path, required=True, metavar="OUT.nc")
+        add("--report", type=Path, metavar="OUT.html", help="also draw the result")
+        add(
+            "--prior",
+            nargs="+",
+            metavar="FILES",
+            help="unsimulated runs, or a posterior (default: the training inputs' KLE)",
+        )
+        add(
+            "--distribution",
+            dest="distributions",
+            action="append",
+            metavar="NAME=FORM",
+            help="of a scalar input, such as 'rate=uniform(1,2)', or its value",
+        )
+        add("--draws", type=int, metavar="N")
+        add("--seed", type=int, default=0, metavar="N")
+        if kind != "sensitivity":
+            add(
+                "--no-errors",
+                dest="errors",
+                action="store_false",
+                help="leave out the surrogate's own error",
+            )
+        return add
+
+    add = study("monte-carlo", "find the outputs' distribution over a prior")
+    add("--percentiles", nargs="+", type=float, metavar="P", help="default: 10 50 90")
+    for key, meaning in {
+        "exceed": "map the probability of exceeding these values",
+        "plume": "the saturation above which a cell is in the plume",
+        "buildup": "the rise in pressure that counts for the area of review",
+    }.items():
+        add(f"--{key}", action="append", metavar="OUTPUT=VALUE", help=meaning)
+    add("--initial", metavar="VALUE", help="the initial pressure, or its input")
+    add(
+        "--quantity",
+        dest="quantities",
+        action="append",
+        metavar="FILE.py:FUNCTION",
+        help="your own, of one run's Dataset",
+    )
+    study("sensitivity", "find the Sobol indices of the scalar inputs")
+    add = study("match", "condition the inputs and the outputs on observations")
+    add("observations", metavar="OBSERVATIONS.csv")
+    add("--members", type=int, metavar="N", help="default: 200")
+    add("--write-members", type=Path, metavar="DIR", help="as GRDECL and CSV, to simulate again")
 
 
 def _init(arguments: argparse.Namespace, _: list[str]) -> None:
@@ -151,6 +212,19 @@ def _predict(arguments: argparse.Namespace, _: list[str]) -> None:
     surrogate, at = load(arguments.surrogate, arguments.code), typed_places(arguments.at)
     written = predict_files(surrogate, arguments.inputs, arguments.output, at, arguments.interval)
     print(f"Wrote {listing(written, 6)}.")
+
+
+def _study(arguments: argparse.Namespace, _: list[str]) -> None:
+    from partwise.studies.command import study_files
+    from partwise.surrogate.model import load
+
+    options = vars(arguments)
+    surrogate = load(options.pop("surrogate"), options.pop("code"))
+    kind, seed, *paths = (
+        options.pop(key, None) for key in ("kind", "seed", "output", "report", "write_members")
+    )
+    del options["command"]
+    print(f"Wrote {listing(study_files(surrogate, kind, options, seed, *paths))}.")
 
 
 def _clean(arguments: argparse.Namespace, _: list[str]) -> None:

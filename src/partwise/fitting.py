@@ -208,7 +208,7 @@ def _fit_kl_dnn(
         if model.intervals:
             errors = calibrate(index, name, group, outputs[name], seed, correction)
             outputs[name] = replace(outputs[name], error_model=errors)
-    ranks = encoder_ranks(latents.values())
+    ranks = encoder_ranks(index.ensemble, kles, latents.values())
     return GroupModel(
         input_modes(index.ensemble, group, kles, ranks, folder / "inputs"), outputs
     ), latents

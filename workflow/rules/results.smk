@@ -36,8 +36,26 @@ rule evaluate:
         STEP
 
 
+rule study:
+    """Put a surrogate to work: Monte Carlo, sensitivity or a history match."""
+    input:
+        wiring.inputs(layout.study()),
+    output:
+        layout.study(),
+        layout.stamp(layout.study()),
+    threads: wiring.threads(layout.study())
+    resources:
+        **wiring.resources(layout.study()),
+    log:
+        layout.log("study", "{study}"),
+    conda:
+        layout.ENVIRONMENT
+    shell:
+        TRAINING_STEP
+
+
 rule report:
-    """Draw every model on one page."""
+    """Draw every model and study on one page."""
     input:
         wiring.inputs(layout.REPORT),
     output:

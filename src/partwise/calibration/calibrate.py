@@ -53,4 +53,5 @@ def calibrate(
             [np.linalg.norm(basis.scores(basis.coefficients, n)) for n in steps.tolist()]
         )
         factors = sizes * reciprocal(sizes[residuals.steps][steps // residuals.stride])
-    return error_model(residuals, factors)
+    found = error_model(residuals, factors)
+    return replace(found, samples=residuals.sampler.scaled(found, basis))

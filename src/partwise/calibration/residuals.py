@@ -9,6 +9,7 @@ from typing import Annotated
 
 import numpy as np
 
+from partwise.calibration.samples import Sampler
 from partwise.data.field import Field
 from partwise.data.tiles import TILE_VALUES, Window, pieces, shape_of, size_of, tiles
 from partwise.parallel import progress
@@ -44,6 +45,7 @@ class Residuals:
     """At random points of single runs: the absolute error, the prediction, its departure from the
     mean, and the two maps as the other runs make them. A new run has no part in the maps either.
     """
+    sampler: Sampler
 
 
 def measure_residuals(
@@ -63,6 +65,8 @@ def measure_residuals(
         (len(steps), *grid.shape), _POINTS / max(held * len(steps) * size_of(box), 1), seed
     )
 
+    sampler = Sampler(held, steps, grid.shape)
+
     def tiles_of(runs: np.ndarray) -> Iterator[tuple[int, Window, Patch, np.ndarray]]:
         for step, read in field.steps(runs, steps):
             for window in windows:
@@ -77,10 +81,11 @@ def measure_residuals(
                 patch, scores, corrections.at(step, window) if corrections else None
             )
             tally.add(step // stride, window, patch.mean, truth, values)
+            sampler.add(some.start, step, window, truth, values)
     for step, window, patch, truth in tiles_of(others) if len(others) else ():
         tally.add(step // stride, window, patch.mean, truth)
     points = tally.points()
-    return Residuals(stride, np.array(steps), held, *tally.maps(), points)
+    return Residuals(stride, np.array(steps), held, *tally.maps(), points, sampler)
 
 
 class _Tally:

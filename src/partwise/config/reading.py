@@ -20,6 +20,7 @@ from partwise.config.schema import (
     Config,
     Settings,
 )
+from partwise.config.studies import completed_studies
 from partwise.config.sweeps import Variant, variants
 from partwise.config.validation import check_name, merged, tidied, validated
 from partwise.errors import PartwiseError, listing, suggestion
@@ -49,7 +50,7 @@ def parse_config(raw: Mapping[str, Any], source: str) -> Config:
         config = validated({**raw, "datasets": datasets, "models": models})
         swept = {name: Variant(**vars(config.models[name]), **own) for name, own in origins.items()}
         check_papers(config := dataclasses.replace(config, models=config.models | swept))
-        return config
+        return dataclasses.replace(config, studies=completed_studies(config))
     except PartwiseError as error:
         raise PartwiseError(f"{source}: {error}") from None
 

@@ -10,7 +10,7 @@ import json
 import typing
 from typing import Any
 
-from partwise.config import data_schema, flow_schema, paper_schema, schema
+from partwise.config import data_schema, flow_schema, paper_schema, schema, study_schema
 from partwise.config.section import key_of
 from partwise.generators.problems import PROBLEMS
 from partwise.workflow.layout import HOME
@@ -32,6 +32,7 @@ _SECTIONS: dict[str, Any] = {
     "`models.NAME.training`": schema.Training,
     "`models.NAME.flow`": flow_schema.Flow,
     "`models.NAME.flow.wells.WELL`": flow_schema.FlowWell,
+    "`studies.NAME`": study_schema.Study,
     "`papers`": paper_schema.Papers,
     "`papers.kl_dnn`": paper_schema.KlDnnStudy,
     "`papers.deeponet`": paper_schema.DeepOnetStudies,

@@ -9,6 +9,7 @@ from partwise.config.data_schema import Dataset
 from partwise.config.flow_schema import Flow
 from partwise.config.paper_schema import Papers
 from partwise.config.section import Count, Section
+from partwise.config.study_schema import Study
 from partwise.storage import stored
 
 Solver = Literal["auto", "exact", "randomized"]
@@ -200,8 +201,10 @@ class Config(Section):
     """Ensembles, by name."""
     models: dict[str, Model] = field(default_factory=dict)
     """Surrogates to train, by name. Default: one for each data set, with its name."""
+    studies: dict[str, Study] = field(default_factory=dict)
+    """What to do with the surrogates, by name."""
     seed: Annotated[int, Ge(0), Lt(2**32)] = 0
-    """Seeds the generators, the split, the randomized solver and training."""
+    """Seeds the generators, the split, the randomized solver, training and studies."""
     dask_scheduler: str | None = None
     """The address or `.json` file of a dask.distributed scheduler, for the passes over the data."""
     papers: Papers = field(default_factory=Papers)

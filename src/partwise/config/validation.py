@@ -20,7 +20,17 @@ from partwise.config.section import key_of
 from partwise.data.labels import text
 from partwise.errors import PartwiseError, suggestion
 
-_LISTS = {"files", "test_files", "exclude", "missing", "dims", "features"}
+_LISTS = {
+    "files",
+    "test_files",
+    "exclude",
+    "missing",
+    "dims",
+    "features",
+    "prior",
+    "percentiles",
+    "quantities",
+}
 _LABELS = {"test", "exclude"}
 _NAMED = {"inputs", "outputs"}
 
@@ -63,10 +73,11 @@ def tidied(raw: Any, kind: Any, place: str = "") -> Any:
             if value is None:
                 continue
             value = [value]
-        if key in ("files", "test_files"):
+        if key in ("files", "test_files", "prior"):
             value = [os.fspath(path) if isinstance(path, os.PathLike) else path for path in value]
-        if key == "coords" and isinstance(value, Mapping):
-            value = {dim: [own] if isinstance(own, str) else own for dim, own in value.items()}
+        if key in ("coords", "exceed") and isinstance(value, Mapping):
+            lone = str if key == "coords" else str | int | float
+            value = {dim: [own] if isinstance(own, lone) else own for dim, own in value.items()}
         tidy[key] = tidied(value, kinds[key], where)
     return tidy
 

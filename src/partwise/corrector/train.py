@@ -34,9 +34,9 @@ _PREDICTABLE = 0.03  # a map that leaves more than this is mostly noise to the n
 _WORTH_KEEPING = 0.97  # of the map's error
 _CONTEXT_MODES = 16
 _SCRATCH_VALUES = 1 << 31
-_EPOCHS, _BUDGETED_EPOCHS = 80, 1000
-_VISITS, _GROWTH = 750, 0.4  # the runs that training looks at: 750 * runs ** 0.4
-_WORK_LIMITS = (2.5e10, 5e11)  # about 12 s and 4 minutes on one core
+_EPOCHS, _BUDGETED_EPOCHS = 100, 1000
+_VISITS, _GROWTH = 2400, 0.25  # the runs that training looks at: 2400 * runs ** 0.25
+_WORK_LIMITS = (2.5e10, 7.5e11)  # about 10 s and 4 minutes on one core
 _MEMORISED = 0.2  # of the targets of its own runs
 _PROBE_VALUES = 1 << 25
 

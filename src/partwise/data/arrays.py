@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from partwise.data.decoders import decoded
-from partwise.storage import stored
+from partwise.storage import release, stored
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -108,12 +108,16 @@ class DecodedArray(Array):
 @stored
 @dataclass(frozen=True)
 class ListedArray(Array):
-    """A column of a table."""
+    """A column of a table, or values that partwise has made."""
 
     values: np.ndarray
 
     def _take(self, key: tuple[int | slice, ...]) -> Any:
-        return self.values[key]
+        if not isinstance(self.values, np.memmap):
+            return self.values[key]
+        found = np.array(self.values[key])
+        release(self.values)
+        return found
 
 
 @dataclass(frozen=True)

@@ -139,7 +139,8 @@ def _matches(pattern: str) -> list[File]:
         wild, expression = _translated(pattern, literal)
         for path in glob.glob(wild + ending):  # noqa: PTH207
             case = cases.case_of(path) if ending else _case_of(path)
-            match = expression.fullmatch((case or "") if ending else path)
+            # The case's name comes first, or a last {sample} would take in the extension.
+            match = expression.fullmatch(case or "") or (not ending and expression.fullmatch(path))
             if (
                 match
                 and (case or path) not in found

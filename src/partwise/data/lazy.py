@@ -57,8 +57,12 @@ def as_dataset(coordinates: Mapping[str, Coordinate]) -> xr.Dataset:
 
 def with_dates(coordinates: Mapping[str, Coordinate]) -> xr.Dataset:
     """Coordinates as `xarray.open_dataset` would give them, where it could."""
+    return decoded_dates(as_dataset(coordinates))
+
+
+def decoded_dates(dataset: xr.Dataset) -> xr.Dataset:
     with warnings.catch_warnings(action="ignore", category=xr.SerializationWarning):
         try:
-            return xr.decode_cf(as_dataset(coordinates))
+            return dataset.assign_coords(xr.decode_cf(dataset.coords.to_dataset()).coords)
         except ValueError:  # such as "months since", which have no fixed length
-            return as_dataset(coordinates)
+            return dataset

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import itertools
 import math
+from typing import Any, TypeGuard
 
 import numpy as np
 
 Window = tuple[slice, ...]
+Points = tuple[np.ndarray, ...]
+"""Single cells, by their positions along each axis."""
+Place = Window | Points
 
 TILE_VALUES = 1 << 23  # what one thread reads at a time: 32 MB of float32
 CACHE_VALUES = 1 << 19  # what it computes on at a time, so that several passes stay in cache
@@ -25,6 +29,25 @@ def shape_of(window: Window) -> tuple[int, ...]:
 
 def size_of(window: Window) -> int:
     return math.prod(shape_of(window))
+
+
+def is_window(place: Place) -> TypeGuard[Window]:
+    return all(isinstance(part, slice) for part in place)
+
+
+def extent(place: Any) -> tuple[int, ...]:
+    """The shape of an array's values in a place."""
+    return shape_of(place) if is_window(place) else (len(place[0]),)
+
+
+def at_points(values: np.ndarray, box: Window, points: Any, first: int) -> np.ndarray:
+    """Values whose axes from the `first` on cover a box, with one axis of points. Outside is 0."""
+    own = [along - part.start for along, part in zip(points, box, strict=True)]
+    inside = np.all([(n >= 0) & (n < size) for n, size in zip(own, shape_of(box), strict=True)], 0)
+    before, after = values.shape[:first], values.shape[first + len(box) :]
+    found, every = np.zeros((*before, len(inside), *after), values.dtype), [slice(None)] * first
+    found[*every, inside] = values[*every, *(along[inside] for along in own)]
+    return found
 
 
 def pieces(size: int, most: int) -> list[slice]:

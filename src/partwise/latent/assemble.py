@@ -27,6 +27,7 @@ _PREDICTABLE = 0.05  # an error below this share of the variance marks a smooth 
 _CHEAP_VALUES = 1 << 24  # modes that take less room than this cost nothing worth saving
 _WHOLE_INPUT, _FEW_MODES = 1e-8, 64  # an input that so few modes describe is kept whole
 _EXACT = 1e-6  # of the variance: a linear map that leaves less needs no kernel tried
+_DRAWN_RTOL = 1e-3
 _LANDMARKS = 256
 _LENGTHS = (None, 4.0, 0.25)  # squared, in mean squared distances; None leaves the kernel linear
 _VALIDATED_TARGETS = 48
@@ -56,7 +57,11 @@ def assemble_latent(
     fixed = [input_rank(kle, basis, where) for kle in inputs]
     largest = tuple(rank or kle.scores.shape[1] for rank, kle in zip(fixed, inputs, strict=True))
     scores = tuple(kle.scores[: len(group.train)] for kle in inputs)
-    latent = Latent(scores, largest, basis.regularization, output, group.folds)
+    drawn = tuple(
+        0 if rank else modes_for_tolerance(kle.eigenvalues, _DRAWN_RTOL, kle.variance)
+        for rank, kle in zip(fixed, inputs, strict=True)
+    )
+    latent = Latent(scores, largest, basis.regularization, output, group.folds, drawn)
     if not latent.eigenvalues.size or not (
         None in fixed or output.open_modes or output.open_time_modes
     ):

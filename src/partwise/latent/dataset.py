@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
 
-from partwise.kle.expansions import OutputKLE
+from partwise.data.ensemble import Ensemble
+from partwise.kle.expansions import InputKLE, OutputKLE
 from partwise.kle.scores import padded
 from partwise.kle.spectrum import principal_axes, reciprocal, shrinkage
 from partwise.storage import stored
 from partwise.surrogate.validation import HeldOut
 
+_CHEAP_VALUES = 1 << 23
 _ENOUGH_HELD_OUT = 120  # runs; more folds would cost time and change no choice
 
 
@@ -51,6 +54,8 @@ class Latent:
     input_regularization: float
     output: OutputKLE
     fold_numbers: Annotated[np.ndarray, "train"]
+    drawn_ranks: tuple[int, ...] = ()
+    """The modes from which new inputs could be drawn, or 0 where the config gives the rank."""
 
     @property
     def coefficients(self) -> Annotated[np.ndarray, "run target"]:
@@ -101,6 +106,14 @@ class Latent:
         return folds
 
 
-def encoder_ranks(latents: Iterable[Latent]) -> list[int]:
-    """The modes of each input KLE that any output needs."""
-    return [max(ranks) for ranks in zip(*(latent.input_ranks for latent in latents), strict=True)]
+def encoder_ranks(
+    ensemble: Ensemble, kles: Sequence[InputKLE], latents: Iterable[Latent]
+) -> list[int]:
+    """The modes that any output needs and, where they are cheap, enough to draw new inputs from."""
+    latents, found = [*latents], []
+    for number, kle in enumerate(kles):
+        fields = [ensemble.inputs[name] for name in kle.names]
+        cheap = _CHEAP_VALUES // sum(math.prod(field.grid.shape) for field in fields)
+        drawn = 0 if fields[0].derived else min(latents[0].drawn_ranks[number], cheap)
+        found.append(max(drawn, *(latent.input_ranks[number] for latent in latents)))
+    return found

@@ -17,8 +17,12 @@ _PICTURED_GROUPS = 4
 _PICTURED_VARIANTS = 6  # of a larger sweep, only the best are pictured
 
 
-def render(models: Mapping[str, Evaluation], sweeps: Mapping[str, Swept] | None = None) -> str:
-    """The page for these models, by name, and for the sweeps that some of them belong to."""
+def render(
+    models: Mapping[str, Evaluation],
+    sweeps: Mapping[str, Swept] | None = None,
+    studies: Mapping[str, Any] | None = None,
+) -> str:
+    """The page for these models and their sweeps, and for studies' results or their files."""
     sweeps = sweeps or {}
     compared = [own for name, swept in sweeps.items() for own in comparisons(name, swept, models)]
     many = {model for own in sweeps.values() if len(own) > _PICTURED_VARIANTS for model in own}
@@ -31,7 +35,14 @@ def render(models: Mapping[str, Evaluation], sweeps: Mapping[str, Swept] | None 
             if model not in hidden
         }
         charts = [(own, data_uri(draw(own)) if own.tested else None) for own in compared]
-    return filled(Path(__file__), models=models, figures=figures, sweeps=charts)
+        shown = _studies(studies) if studies else {}
+    return filled(Path(__file__), models=models, figures=figures, sweeps=charts, studies=shown)
+
+
+def _studies(studies: Mapping[str, Any]) -> dict[str, Any]:
+    from partwise.report.studies import shown  # not at the top: it imports xarray
+
+    return {name: shown(result) for name, result in studies.items()}
 
 
 def _figures(name: str, evaluation: Evaluation) -> dict[str, Any]:

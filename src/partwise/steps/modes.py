@@ -24,7 +24,8 @@ def run(
     for label, group in index.groups.items():
         folder, own = Path(tempfile.mkdtemp()), [latent[label] for latent in latents]
         if inputs:
-            parts[label] = input_modes(ensemble, group, inputs[label], encoder_ranks(own), folder)
+            ranks = encoder_ranks(ensemble, inputs[label], own)
+            parts[label] = input_modes(ensemble, group, inputs[label], ranks, folder)
         elif block and (steps := block.of(ensemble.outputs[name].grid.steps)):
             parts[label] = output_modes(ensemble.outputs[name], group, own[0].output, steps, folder)
     return parts

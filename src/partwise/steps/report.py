@@ -8,5 +8,7 @@ from partwise.evaluation.evaluate import Evaluation
 from partwise.report.page import render
 
 
-def run(models: dict[str, Evaluation], sweeps: dict[str, Any]) -> Callable[[Path], object]:
-    return lambda path: path.write_text(render(models, sweeps), encoding="utf-8")
+def run(
+    models: dict[str, Evaluation], sweeps: dict[str, Any], studies: dict[str, Path]
+) -> Callable[[Path], object]:
+    return lambda path: path.write_text(render(models, sweeps, studies), encoding="utf-8")

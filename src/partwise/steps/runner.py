@@ -98,7 +98,8 @@ def _check_data(job: Job) -> None:
     """What was read from other files than the plan saw must not be filed under its key."""
     if job.reads and files_fingerprint(files_read(job.reads.dataset)) != job.reads.identity:
         raise PartwiseError(
-            f"The files of datasets.{job.reads.name} have changed during this run.\n"
+            f"The files of {'studies' if job.step == 'study' else 'datasets'}.{job.reads.name} "
+            "have changed during this run.\n"
             "Run again when they are complete."
         )
 

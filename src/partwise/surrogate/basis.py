@@ -8,7 +8,16 @@ from typing import Annotated
 
 import numpy as np
 
-from partwise.data.tiles import Window, overlap, shape_of, size_of, within
+from partwise.data.tiles import (
+    Place,
+    Window,
+    at_points,
+    is_window,
+    overlap,
+    shape_of,
+    size_of,
+    within,
+)
 from partwise.storage import release, stored
 
 
@@ -41,12 +50,13 @@ class ModeBlock:
     mean: Annotated[np.ndarray, "step *grid"]
     modes: Annotated[np.ndarray, "step mode *box"]
 
-    def patch(self, step: int, window: Window) -> Patch:
+    def patch(self, step: int, window: Place) -> Patch:
         """A view of the stored arrays. Call `release` when done with it."""
         step -= self.first_step
-        inside = overlap(window, self.box)
         mean = np.asarray(self.mean[step][window]).reshape(-1)
-        if not size_of(inside):
+        if not is_window(window):
+            return Patch(mean, at_points(self.modes[step], self.box, window, 1))
+        if not size_of(inside := overlap(window, self.box)):
             return Patch(mean, np.empty((0, len(mean)), mean.dtype))
         modes = np.asarray(self.modes[step])[_of_all_modes(within(inside, self.box))]
         if inside != window:
@@ -67,7 +77,7 @@ class Blocks:
     def block(self, step: int) -> ModeBlock:
         return self.blocks[bisect_right([block.first_step for block in self.blocks], step) - 1]
 
-    def patch(self, step: int, window: Window) -> Patch:
+    def patch(self, step: int, window: Place) -> Patch:
         return self.block(step).patch(step, window)
 
 

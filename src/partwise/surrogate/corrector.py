@@ -10,7 +10,18 @@ from typing import Annotated
 import numpy as np
 
 from partwise.data.field import Field
-from partwise.data.tiles import Window, everything, overlap, shape_of, size_of, tiles, within
+from partwise.data.tiles import (
+    Place,
+    Window,
+    at_points,
+    everything,
+    is_window,
+    overlap,
+    shape_of,
+    size_of,
+    tiles,
+    within,
+)
 from partwise.storage import stored
 from partwise.surrogate.basis import ModalBasis
 from partwise.surrogate.scene import Scene, mapped_in_time_modes
@@ -32,11 +43,18 @@ class Corrections:
     def __getitem__(self, runs: slice | np.ndarray) -> Corrections:
         return replace(self, fields=self.fields[runs])
 
-    def at(self, step: int, window: Window) -> Annotated[np.ndarray, "run cell"]:
+    def around(self, window: Window) -> Corrections:
+        """Only those in a window, in one piece of memory."""
+        inside = overlap(window, self.box)
+        return replace(self, box=inside, fields=np.array(self.fields[:, *within(inside, self.box)]))
+
+    def at(self, step: int, window: Place) -> Annotated[np.ndarray, "run cell"]:
+        size = np.abs(self.temporal[step]).max() or 1.0  # float32 may not hold the data's units
+        factors = (self.temporal[step] / size).astype(np.float32)
+        if not is_window(window):
+            return size * (at_points(self.fields, self.box, window, 1) @ factors).astype(float)
         found = np.zeros((len(self.fields), *shape_of(window)))
         if size_of(inside := overlap(window, self.box)):
-            size = np.abs(self.temporal[step]).max() or 1.0  # float32 may not hold the data's units
-            factors = (self.temporal[step] / size).astype(np.float32)
             fields = self.fields[:, *within(inside, self.box)]
             found[:, *within(inside, window)] = np.einsum("...m,m->...", fields, factors)
             found *= size
@@ -66,14 +84,16 @@ class Corrector:
         context: Annotated[np.ndarray, "run feature"],
         basis: ModalBasis,
         coefficients: Annotated[np.ndarray, "run latent"],
+        quick: bool = False,
     ) -> Corrections:
+        """`quick` takes one view, for a few percent more error."""
         scene = self.scene
         fields = mapped_in_time_modes(basis, coefficients, scene.temporal / scene.unit, scene.box)
         cells = [scene.cells(inputs, *own) for own in zip(runs, fields, strict=True)]
         for mapped, own in zip(fields, cells, strict=True):
             mapped -= scene.first_guess(own)
         fields *= self.map_weight - 1
-        self.add_answers(fields, cells, context)
+        self.add_answers(fields, cells, context, [()] * quick)
         fields = fields.reshape(len(runs), *shape_of(scene.box), -1)
         return Corrections(scene.box, scene.temporal * scene.unit, fields)
 

@@ -11,7 +11,6 @@ from ruamel.yaml import YAML
 from partwise.config.data_schema import Selection, Variable
 from partwise.data.grid import Grid
 from partwise.errors import PartwiseError, listing
-from partwise.surrogate.basis import ModalBasis
 from partwise.surrogate.encoder import Encoder
 from partwise.surrogate.model import Surrogate
 from partwise.tables import aligned, error_rows
@@ -45,14 +44,9 @@ def config_text(surrogate: Surrogate) -> str:
     return stream.getvalue().rstrip()
 
 
-def _is_kl_dnn(surrogate: Surrogate) -> bool:
-    outputs = next(iter(surrogate.groups.values())).outputs
-    return isinstance(next(iter(outputs.values())).basis, ModalBasis)
-
-
 def _model(surrogate: Surrogate) -> list[str]:
     kind = "KL-DNN, which predicts on its training grid"
-    lines = [f"{kind if _is_kl_dnn(surrogate) else 'DeepONet, which also predicts off its grid'}."]
+    lines = [f"{kind if surrogate.has_modes else 'DeepONet, which also predicts off its grid'}."]
     if kept := surrogate.derived.kept:
         lines += textwrap.wrap(f"It derives these fields from the inputs: {listing(kept, 50)}.", 96)
     if group_by := surrogate.dataset.group_by:
@@ -144,7 +138,7 @@ def _user_code(surrogate: Surrogate) -> list[str]:
 
 
 def _disclosure(surrogate: Surrogate) -> str:
-    if _is_kl_dnn(surrogate):
+    if surrogate.has_modes:
         held = "the means, the modes and each training run's coefficients"
         verdict = "Each training run's inputs and outputs can be recovered, up to truncation."
         if any(own.corrector for g in surrogate.groups.values() for own in g.outputs.values()):

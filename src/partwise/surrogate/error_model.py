@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
-from partwise.data.tiles import Window
+from partwise.data.tiles import Place, is_window
 from partwise.storage import stored
 from partwise.surrogate.basis import ModeBlock
 
+SAMPLED_LEVEL = 0.9
 _LARGEST_SCORE = 1e3
 
 
@@ -36,6 +37,25 @@ class Usual:
 
 @stored
 @dataclass(frozen=True)
+class ErrorSamples:
+    """Held-out runs' errors, over half the width of their intervals, at some steps and cells."""
+
+    values: Annotated[np.ndarray, "run step *grid"]
+    steps: np.ndarray
+    strides: tuple[int, ...]
+    """Each stored cell stands for so many along each axis."""
+
+    def at(self, step: int, window: Place, picks: np.ndarray) -> Annotated[np.ndarray, "pick cell"]:
+        """Any whole number picks a run, and a sign for its errors."""
+        cells: Any = np.ogrid[window] if is_window(window) and window else window
+        own = (along // stride for along, stride in zip(cells, self.strides, strict=True))
+        found = self.values[:, np.abs(self.steps - step).argmin()][:, *own]
+        found = found.reshape(len(found), -1).astype(np.float32)
+        return np.concatenate([found, -found])[picks % (2 * len(found))]
+
+
+@stored
+@dataclass(frozen=True)
 class ErrorModel:
     """Half an interval's width is quantile * usual error * exp(by_value + by_score).
 
@@ -54,8 +74,9 @@ class ErrorModel:
     """Coverage holds on average over the cells and steps that vary more than this."""
     runs: int
     """The held-out runs that calibrated it."""
+    samples: ErrorSamples | None = None
 
-    def usual(self, step: int, window: Window, cells: slice = slice(None)) -> Usual:
+    def usual(self, step: int, window: Place, cells: slice = slice(None)) -> Usual:
         patch, factor = self.maps.patch(step // self.stride, window)[cells], self.factors[step]
         found = Usual(patch.mean.clip(0) * factor, patch.modes[0] * factor)
         self.maps.release()

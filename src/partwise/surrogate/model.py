@@ -18,7 +18,7 @@ from partwise.corrector.request import UNCORRECTED, Correction
 from partwise.data.derived import NOTHING_DERIVED, Derived
 from partwise.data.ensemble import Ensemble, Index
 from partwise.data.grid import Grid
-from partwise.data.tiles import Window, shape_of
+from partwise.data.tiles import Place, extent
 from partwise.errors import PartwiseError
 from partwise.features.own import OwnFeature, allow
 from partwise.latent.dataset import Latent
@@ -27,7 +27,7 @@ from partwise.surrogate.basis import ModalBasis, ModeBlock, Patch
 from partwise.surrogate.branch import Branch
 from partwise.surrogate.corrector import Corrections, Corrector
 from partwise.surrogate.encoder import Encoder
-from partwise.surrogate.error_model import ErrorModel, Usual
+from partwise.surrogate.error_model import SAMPLED_LEVEL, ErrorModel, Usual
 from partwise.surrogate.network import LatentMap
 from partwise.surrogate.provenance import Provenance, TrainingRuns
 from partwise.surrogate.sensors import Sensors
@@ -93,10 +93,15 @@ class OutputModel:
         return np.zeros((len(encoded[0]), 0))
 
     def corrections(
-        self, ensemble: Ensemble, runs: np.ndarray, context: np.ndarray, coefficients: np.ndarray
+        self,
+        ensemble: Ensemble,
+        runs: np.ndarray,
+        context: np.ndarray,
+        coefficients: np.ndarray,
+        quick: bool = False,
     ) -> Corrections | None:
         if self.corrector and isinstance(self.basis, ModalBasis):
-            return self.corrector(ensemble.inputs, runs, context, self.basis, coefficients)
+            return self.corrector(ensemble.inputs, runs, context, self.basis, coefficients, quick)
         return None
 
     def values(
@@ -117,6 +122,16 @@ class OutputModel:
         reach = self.error_model.reach(abs(level), usual, patch.mean, values)
         return self._bounded(values + reach if level > 0 else values - reach)
 
+    def with_errors(
+        self, values: np.ndarray, step: int, window: Place, patch: Patch, picks: np.ndarray
+    ) -> Annotated[np.ndarray, "run cell"]:
+        """What the truth may be: each prediction plus one held-out run's whole field of errors."""
+        if not (own := self.error_model) or not own.samples:
+            return values
+        errors = own.samples.at(step, window, picks)
+        errors *= own.reach(SAMPLED_LEVEL, own.usual(step, window), patch.mean, values)
+        return self._bounded(values + errors)
+
     def _bounded(self, values: np.ndarray) -> np.ndarray:
         if self.bounds != (None, None):
             np.clip(values, *self.bounds, out=values)
@@ -125,8 +140,8 @@ class OutputModel:
     def predict_block(
         self,
         coefficients: Annotated[np.ndarray, "run latent"],
-        steps: slice,
-        window: Window,
+        steps: slice | np.ndarray,
+        window: Place,
         corrections: Corrections | None = None,
         level: float = 0.0,
     ) -> Annotated[np.ndarray, "run step *window"]:
@@ -134,15 +149,16 @@ class OutputModel:
 
         With a `level`, they are of one `end` of an interval.
         """
-        out = np.empty((len(coefficients), *shape_of((steps, *window))), self.dtype)
-        for place, step in enumerate(range(steps.start, steps.stop)):
+        numbers = range(steps.start, steps.stop) if isinstance(steps, slice) else steps.tolist()
+        out = np.empty((len(coefficients), len(numbers), *extent(window)), self.dtype)
+        for place, step in enumerate(numbers):
             patch, scores = self.basis.patch(step, window), self.basis.scores(coefficients, step)
             values = self.values(
                 patch, scores, corrections.at(step, window) if corrections else None
             )
             if level and self.error_model:
                 values = self.end(level, self.error_model.usual(step, window), patch, values)
-            out[:, place] = values.reshape(len(out), *shape_of(window))
+            out[:, place] = values.reshape(len(out), *extent(window))
             self.basis.block(step).release()
         return out
 
@@ -190,6 +206,12 @@ class Surrogate:
         return cls(dataset, grids, groups, {}, training, provenance, index.derived)
 
     @property
+    def has_modes(self) -> bool:
+        """Whether it lives on the training grid, as all but a DeepONet do."""
+        outputs = next(iter(self.groups.values())).outputs
+        return isinstance(next(iter(outputs.values())).basis, ModalBasis)
+
+    @property
     def own_features(self) -> list[OwnFeature]:
         """Those that run the user's code."""
         features = next(iter(self.derived.features.values()), ())
@@ -204,7 +226,8 @@ class Surrogate:
         """The outputs for each run of `inputs`, which needs the input variables, untransformed.
 
         `inputs` may also be files or patterns, as in the config.
-        A DeepONet also predicts `at` other coordinates, given as to `xarray.Dataset.interp`.
+        `at` asks for a part: values or slices of coordinates, or lists of points, as in xarray.
+        A DeepONet is evaluated at those values, and other models in the cells that hold them.
         An `interval` such as 0.9 adds `<name>_lower` and `<name>_upper`, which hold that share of
         true values. Inputs unlike the training runs' get a warning, and the attribute `warning`.
         A prediction of more than 128 MB is lazy: it is computed a block at a time as it is used.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
@@ -21,13 +22,7 @@ _SOURCE = "partwise prediction"
 def write_netcdf(prediction: Prediction, output: Path) -> list[Path]:
     """Only an earlier prediction is replaced, and not one that the inputs come from."""
     inputs = {piece.file for field in prediction.ensemble.inputs.values() for piece in field.pieces}
-    if output.exists() and (
-        output.resolve() in {Path(file).resolve() for file in inputs} or not _is_prediction(output)
-    ):
-        raise PartwiseError(
-            f"{output} is an input, or a file that partwise did not write.\n"
-            "Choose another --output, or delete it first."
-        )
+    check_replaceable(output, inputs, _SOURCE)
     with whole(output) as draft:
         coordinates = as_dataset(prediction.coordinates()).assign_attrs(
             prediction.attrs, source=_SOURCE
@@ -40,10 +35,22 @@ def write_netcdf(prediction: Prediction, output: Path) -> list[Path]:
     return [output]
 
 
-def _is_prediction(path: Path) -> bool:
+def check_replaceable(output: Path, inputs: Iterable[str], source: str) -> None:
+    """Refuse to write over a file that is being read, or that has another `source`."""
+    if output.exists() and (
+        output.resolve() in {Path(file).resolve() for file in inputs}
+        or not _is_from(output, source)
+    ):
+        raise PartwiseError(
+            f"{output} is an input, or a file that partwise did not write.\n"
+            "Choose another --output, or delete it first."
+        )
+
+
+def _is_from(path: Path, source: str) -> bool:
     try:
         with netCDF4.Dataset(path) as file:
-            return getattr(file, "source", None) == _SOURCE
+            return getattr(file, "source", None) == source
     except OSError:
         return path.is_file() and not path.stat().st_size
 

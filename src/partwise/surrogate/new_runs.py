@@ -24,7 +24,12 @@ from partwise.surrogate.own_grids import grid_variables
 
 
 def new_runs(surrogate: Surrogate, given: xr.Dataset | Paths) -> Ensemble:
-    """The runs, with each input's axes in the order of the training data, and their features."""
+    """The runs with their features."""
+    return with_kept_fields(given_runs(surrogate, given), surrogate.derived)
+
+
+def given_runs(surrogate: Surrogate, given: xr.Dataset | Paths) -> Ensemble:
+    """The runs, with each input's axes in the order of the training data."""
     for feature in surrogate.own_features:
         feature.check_allowed()
     sources: Iterable[Source]
@@ -52,7 +57,7 @@ def new_runs(surrogate: Surrogate, given: xr.Dataset | Paths) -> Ensemble:
                 f"{ensemble.files[run]}: {dataset.group_by} is {label} in {ensemble.describe(run)}."
                 f"\nThe surrogate has models only for {listing(surrogate.groups)}."
             )
-    return with_kept_fields(replace(ensemble, inputs=inputs), surrogate.derived)
+    return replace(ensemble, inputs=inputs)
 
 
 def input_files(surrogate: Surrogate, patterns: Sequence[str]) -> list[File]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -15,7 +16,16 @@ from partwise.data.ensemble import Ensemble
 from partwise.data.field import Field
 from partwise.data.grid import Coordinate, Grid
 from partwise.data.sources import Source
-from partwise.data.tiles import TILE_VALUES, everything, tiles
+from partwise.data.tiles import (
+    TILE_VALUES,
+    Place,
+    at_points,
+    everything,
+    is_window,
+    pieces,
+    size_of,
+    tiles,
+)
 from partwise.errors import PartwiseError
 from partwise.surrogate.model import Surrogate
 
@@ -60,6 +70,18 @@ def masks_of(trained: Surrogate, surrogate: Surrogate, ensemble: Ensemble) -> di
         masks[name] = replace(mask, grid=replace(mask.grid, dims=grid.dims, shape=grid.shape))
         _note_unknown_cells(trained, ensemble, name, masks[name])
     return masks
+
+
+def active_cells(mask: Field, runs: np.ndarray, place: Place) -> Annotated[np.ndarray, "run cell"]:
+    if is_window(place):
+        return mask.read(runs, slice(0, 1), place).reshape(len(runs), -1) > 0
+    points: Any = place
+    box = tuple(slice(int(own.min()), int(own.max()) + 1) for own in points)
+    found = (
+        mask.read(runs[some], slice(0, 1), box)[:, 0]
+        for some in pieces(len(runs), TILE_VALUES // size_of(box))
+    )
+    return np.concatenate([at_points(own, box, points, 1) > 0 for own in found])
 
 
 def _note_unknown_cells(surrogate: Surrogate, ensemble: Ensemble, name: str, mask: Field) -> None:

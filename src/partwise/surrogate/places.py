@@ -4,19 +4,24 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import cftime
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from partwise.data.decoders import open_labelled
+from partwise.data.formats.numbers import decimal_mark, is_numeral, numbers
+from partwise.data.formats.tables import read_table
 from partwise.data.grid import Coordinate
-from partwise.errors import PartwiseError
+from partwise.errors import PartwiseError, suggestion
 
 _MOST_VALUES = 10**8
-_FORMS = "Write NAME=VALUE,VALUE or NAME=FIRST:LAST:COUNT, or give a netCDF file of coordinates."
+_FORMS = (
+    "Write NAME=VALUE,VALUE, NAME=LOW..HIGH or NAME=FIRST:LAST:COUNT, or give a file of points."
+)
 
 
 def typed_places(words: Sequence[str]) -> dict[str, Any]:
@@ -25,7 +30,9 @@ def typed_places(words: Sequence[str]) -> dict[str, Any]:
     found: dict[str, Any]
     for word in words:
         name, _, values = (part.strip() for part in word.partition("="))
-        if os.path.isfile(word):  # noqa: PTH113  (pathlib fails on a long list of values)
+        if (is_file := os.path.isfile(word)) and word.lower().endswith(".csv"):  # noqa: PTH113
+            found = _listed_points(word)
+        elif is_file:  # pathlib would have failed on a long list of values
             with open_labelled(word) as file:
                 found = {str(key): own.load() for key, own in file.variables.items()}
         elif not values:
@@ -38,7 +45,20 @@ def typed_places(words: Sequence[str]) -> dict[str, Any]:
     return places
 
 
-def _typed_values(word: str, text: str) -> np.ndarray:
+def _listed_points(path: str) -> dict[str, xr.Variable]:
+    """A table with a row for each point or well. A column of text names them, and their list."""
+    columns = read_table(path)
+    mark = decimal_mark(cell for column in columns.values() for cell in column)
+    dim = next((k for k, own in columns.items() if not is_numeral(own[0].text)), "point")
+    return {
+        key: xr.Variable(dim, [c.text for c in own] if key == dim else numbers(key, own, mark))
+        for key, own in columns.items()
+    }
+
+
+def _typed_values(word: str, text: str) -> np.ndarray | slice:
+    if ".." in text:
+        return slice(*(end.strip() or None for end in text.split("..", 1)))
     try:
         first, last, count = map(float, text.split(":"))
     except ValueError:
@@ -48,6 +68,16 @@ def _typed_values(word: str, text: str) -> np.ndarray:
             raise PartwiseError(f"--at {word}: {count:g} is not a count of values.\n{_FORMS}")
         values = np.linspace(first, last, int(count))
     return values
+
+
+def list_labels(at: Mapping[str, Any], known: set[str]) -> dict[str, Any]:
+    """The names of the points in each list. Any other key must be `known`."""
+    lists = {dim for key in at.keys() & known for dim in getattr(at[key], "dims", ())} - known
+    if unknown := sorted(at.keys() - known - lists):
+        hint = suggestion(unknown[0], sorted(known))
+        raise PartwiseError(f"at: {unknown[0]} is not a coordinate of an output.\n{hint}")
+    labels = {dim: own[dim] for own in at.values() for dim in lists & {*getattr(own, "coords", ())}}
+    return labels | {dim: at[dim] for dim in lists & at.keys()}
 
 
 def as_coordinate(name: str, wanted: Any, dim: str, trained: Coordinate | None) -> Coordinate:

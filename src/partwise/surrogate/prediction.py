@@ -23,7 +23,8 @@ from partwise.errors import PartwiseError
 from partwise.surrogate.corrector import Corrections
 from partwise.surrogate.model import OutputModel, Surrogate
 from partwise.surrogate.new_runs import new_runs
-from partwise.surrogate.own_grids import masks_of, with_own_geometry
+from partwise.surrogate.own_grids import active_cells, masks_of, with_own_geometry
+from partwise.surrogate.parts import parts_of
 from partwise.surrogate.ranges import unlike_training
 from partwise.surrogate.resampling import resampled
 
@@ -48,24 +49,32 @@ class Prediction:
         self.variables = _variables(surrogate, interval)
         """Each one's output and, for an end of an interval, its level."""
         trained, self.ensemble = surrogate, new_runs(surrogate, inputs)
-        self.surrogate = surrogate = (
-            resampled(surrogate, at) if at is not None and len(at) else surrogate
-        )
-        self.masks = masks_of(trained, surrogate, self.ensemble)
+        if not isinstance(at := {} if at is None else at, Mapping):
+            raise PartwiseError("at must map names to values.\nWrite at={'time': [0.5]}.")
+        if at and not surrogate.has_modes:
+            surrogate, at = resampled(surrogate, at), {}
+        self.surrogate, self.masks = surrogate, masks_of(trained, surrogate, self.ensemble)
         grids = side_by_side(surrogate.dataset.outputs, surrogate.grids)
-        grids = {name: _labelled(grids[o], o, level) for name, (o, level) in self.variables.items()}
-        self.grids, self.geometry = with_own_geometry(grids, self.ensemble)
+        grids, self.geometry = with_own_geometry(grids, self.ensemble)
+        self.parts = parts_of(grids, at) if at else {}
+        if any(part.cells for part in self.parts.values()):
+            self.geometry = {}
+        grids |= {name: part.grid for name, part in self.parts.items()}
+        self.grids = {
+            name: _labelled(grids[o], o, end) for name, (o, end) in self.variables.items()
+        }
         self.grids |= {name: field.grid for name, field in self.geometry.items()}
         """Of the variables, and of coordinates that differ between runs, which are read alike."""
         self.labels = np.array(self.ensemble.groups)
-        self.inferred: dict[str, dict[int, tuple[np.ndarray, np.ndarray]]] = {}
-        """By output and run: the coefficients, and what a corrector reads of the encoded inputs."""
+        self.rows = np.zeros(len(self.labels), int)
+        """Each run's position in its group."""
+        self.inferred: dict[tuple[str, str], tuple[np.ndarray, np.ndarray]] = {}
+        """By group and output: the coefficients, and what a corrector reads of the inputs."""
         for label in dict.fromkeys(self.ensemble.groups):
             runs, group = np.flatnonzero(self.labels == label), surrogate.groups[label]
-            encoded = group.encoder.encode(self.ensemble, runs)
+            encoded, self.rows[runs] = group.encoder.encode(self.ensemble, runs), range(len(runs))
             for name, model in group.outputs.items():
-                rows = zip(model.map(encoded), model.context(encoded), strict=True)
-                self.inferred.setdefault(name, {}).update(zip(runs.tolist(), rows, strict=True))
+                self.inferred[label, name] = model.map(encoded), model.context(encoded)
         self.warning = unlike_training(surrogate.training, self.ensemble)
         if self.warning:
             logger.warning(self.warning)
@@ -85,8 +94,8 @@ class Prediction:
             return TILE_VALUES, ()
         models = [own.outputs[self.variables[name][0]] for own in self.surrogate.groups.values()]
         modes = max(model.basis.modes for model in models)
-        runs = min(len(self.labels), *(model.runs_at_once or _RUNS_PER_BLOCK for model in models))
-        runs = min(runs, _RUNS_PER_BLOCK)
+        most = max(_RUNS_PER_BLOCK, TILE_VALUES // 4 // math.prod(self.shape(name)[1:]))
+        runs = min(len(self.labels), most, *(model.runs_at_once or most for model in models))
         return TILE_VALUES * runs // (runs + modes), (runs, *[1] * (len(self.shape(name)) - 1))
 
     def block(self, name: str, block: Window) -> np.ndarray:
@@ -95,29 +104,42 @@ class Prediction:
             return read_block(self.geometry[name], block)
         (runs, steps, *window), (output, level) = block, self.variables[name]
         out, labels = np.empty(shape_of(block), self.grids[name].dtype), self.labels[runs]
+        part = self.parts.get(output)
+        times, place = (part.steps[steps], part.place((*window,))) if part else (steps, (*window,))
         for label in set(labels):
             rows, model = (
                 np.flatnonzero(labels == label),
                 self.surrogate.groups[label].outputs[output],
             )
-            for part in pieces(len(rows), model.runs_at_once or len(rows)):
-                own = np.arange(len(self.labels))[runs][rows[part]]
-                inferred = (self.inferred[output][run] for run in own)
-                coefficients, context = map(np.array, zip(*inferred, strict=True))
+            for some in pieces(len(rows), model.runs_at_once or len(rows)):
+                own = runs.start + rows[some]
+                coefficients, context = (
+                    each[self.rows[own]] for each in self.inferred[label, output]
+                )
                 found = self._corrections(output, model, own, context, coefficients)
-                out[rows[part]] = model.predict_block(coefficients, steps, (*window,), found, level)
+                values = model.predict_block(coefficients, times, place, found, level)
+                out[rows[some]] = values.reshape(-1, *out.shape[1:])
         if output in self.masks:
-            active = read_block(self.masks[output], (runs, slice(0, 1), *window)) > 0
-            np.copyto(out, np.nan, where=~active)
+            active = active_cells(self.masks[output], np.arange(runs.start, runs.stop), place)
+            np.copyto(out, np.nan, where=~active.reshape(len(out), 1, *out.shape[2:]))
         return out
 
     def _corrections(
-        self, output: str, model: OutputModel, runs: np.ndarray, *inferred: np.ndarray
+        self,
+        output: str,
+        model: OutputModel,
+        runs: np.ndarray,
+        context: np.ndarray,
+        coefficients: np.ndarray,
     ) -> Corrections | None:
         """They serve all steps, cells and interval ends of their runs, so the latest are kept."""
+        if not model.corrector:
+            return None
         key = (output, *runs.tolist())
         with _CORRECTING:
-            found = self._kept.pop(key, None) or model.corrections(self.ensemble, runs, *inferred)
+            found = self._kept.pop(key, None) or model.corrections(
+                self.ensemble, runs, context, coefficients
+            )
             while sum(own.fields.nbytes for own in self._kept.values()) > _KEPT_BYTES:
                 del self._kept[next(iter(self._kept))]
             if found:

@@ -39,3 +39,5 @@ class TrainingRuns:
     """Each input's least and greatest value, untransformed. Parameters have one entry each."""
     envelopes: dict[str, Annotated[np.ndarray, "figure 2"]] = field(default_factory=dict)
     """The ranges of what `ranges.py` measures of each run, to recognise one that is unlike them."""
+    initial: dict[str, np.ndarray] = field(default_factory=dict)
+    """Of the outputs that are pressures, where the files hold one state that these runs share."""

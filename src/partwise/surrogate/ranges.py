@@ -15,6 +15,7 @@ from partwise.data.tiles import TILE_VALUES, Window, everything, tiles
 from partwise.errors import listing
 from partwise.kle.weights import is_parameter_vector
 from partwise.parallel import in_order
+from partwise.surrogate.initial import initial_pressures
 from partwise.surrogate.provenance import TrainingRuns
 
 _OF_A_FIELD = ("least value", "greatest value", "mean", "standard deviation")
@@ -34,7 +35,8 @@ def training_runs(index: Index) -> dict[str, TrainingRuns]:
                 limits = _extremes(_figures(field.untransformed(), group.train, by_entry))
             ranges[name] = limits if by_entry else limits[:2].diagonal()[None]
             envelopes[name] = envelopes[name] if by_entry else envelopes[name][None]
-        found[label] = TrainingRuns(len(group.train), len(group.test), ranges, envelopes)
+        initial = initial_pressures(ensemble, group)
+        found[label] = TrainingRuns(len(group.train), len(group.test), ranges, envelopes, initial)
     return found
 
 

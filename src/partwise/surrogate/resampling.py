@@ -12,11 +12,13 @@ import xarray as xr
 from partwise.data.grid import Coordinate, Grid
 from partwise.data.shared_grids import side_by_side
 from partwise.data.sources import plain_coordinate
-from partwise.errors import PartwiseError, listing, suggestion
+from partwise.errors import PartwiseError, listing
 from partwise.surrogate.axes import Axis, along
 from partwise.surrogate.basis import Blocks
+from partwise.surrogate.locating import own_values
 from partwise.surrogate.model import OutputModel, Surrogate
-from partwise.surrogate.places import as_coordinate
+from partwise.surrogate.parts import in_range
+from partwise.surrogate.places import as_coordinate, list_labels
 from partwise.surrogate.stencils import Interpolated, Stencil, linear, scattered
 from partwise.surrogate.trunk import TrunkBasis
 
@@ -28,30 +30,20 @@ def resampled(surrogate: Surrogate, at: Mapping[str, Any]) -> Surrogate:
         for name, output in next(iter(surrogate.groups.values())).outputs.items()
         if isinstance(output.basis, TrunkBasis)
     }
-    if not axes:
-        raise PartwiseError(
-            "This surrogate has modes on the training grid, and predicts only there.\n"
-            "Train one with kind: deeponet, or interpolate its prediction."
-        )
-    if not isinstance(at, Mapping):
-        raise PartwiseError("at must map names to values.\nWrite at={'time': [0.5]}.")
     # Names are those of a prediction, in which each selection of a dimension has its own.
     shared = side_by_side(surrogate.dataset.outputs, surrogate.grids)
     names = {}
     for name, own in axes.items():
         dims = dict(zip(surrogate.grids[name].sizes, shared[name].sizes, strict=True))
         names[name] = {dims.get(axis.name, axis.name): axis.name for axis in own}
-    known = {key for own in names.values() for key in own}
-    lists = {dim for key in at.keys() & known for dim in getattr(at[key], "dims", ())} - known
-    if unknown := sorted(at.keys() - known - lists):
-        hint = suggestion(unknown[0], sorted(known))
-        raise PartwiseError(f"at: {unknown[0]} is not a coordinate of an output.\n{hint}")
-    labels = {dim: own[dim] for own in at.values() for dim in lists & {*getattr(own, "coords", ())}}
-    labels |= {dim: at[dim] for dim in lists & at.keys()}
+    labels = list_labels(at, {key for own in names.values() for key in own})
 
     grids, groups = dict(surrogate.grids), {k: dict(g.outputs) for k, g in surrogate.groups.items()}
     for name, own in axes.items():
         wanted = {axis: at[key] for key, axis in names[name].items() if key in at}
+        for dim in (dim for dim, values in wanted.items() if isinstance(values, slice)):
+            kept = in_range(grids[name], dim, wanted[dim])
+            wanted[dim] = own_values(grids[name], dim).values[kept]
         if places := _places(name, own, grids[name], wanted):
             new = _grid(grids[name], own, places, labels)
             for outputs in groups.values():
@@ -154,6 +146,8 @@ def _moved(model: OutputModel, old: Grid, new: Grid, places: dict[str, Coordinat
     if errors := model.error_model:
         stretches = replace(in_time, positions=in_time.positions // errors.stride)
         maps: Any = Interpolated(Blocks((errors.maps,)), (stretches, *in_space))
-        errors = replace(errors, maps=maps, stride=1, factors=np.full(new.steps, errors.factors[0]))
+        errors = replace(
+            errors, maps=maps, stride=1, factors=np.full(new.steps, errors.factors[0]), samples=None
+        )
     model = replace(model, error_model=errors)
     return replace(model, basis=replace(basis, blocks=blocks, places=tuple(values.values())))

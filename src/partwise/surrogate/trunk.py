@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from partwise.data.tiles import Window, pieces, shape_of
+from partwise.data.tiles import Place, extent, pieces
 from partwise.storage import stored
 from partwise.surrogate.axes import Axis, trunk_inputs
 from partwise.surrogate.basis import Blocks, Patch
@@ -61,14 +61,14 @@ class TrunkBasis(Blocks):
     def scores(self, coefficients: np.ndarray, step: int) -> Annotated[np.ndarray, "run mode"]:
         return coefficients
 
-    def patch(self, step: int, window: Window) -> Patch:
+    def patch(self, step: int, window: Place) -> Patch:
         moments = self.block(step).patch(step, window)
         offset, factors = None, moments.modes[0]
         if self.plain:
             offset, factors = self.plain[0], np.where(np.isnan(moments.mean), 0, self.plain[1])
         block = (slice(step, step + 1), *window)
         values = [cut(place, block) for place in self.places]
-        features = trunk_inputs(self.axes, values, shape_of(block))
+        features = trunk_inputs(self.axes, values, (1, *extent(window)))
         modes, needed = (
             np.zeros((len(factors), self.modes), moments.mean.dtype),
             factors.nonzero()[0],
@@ -80,7 +80,9 @@ class TrunkBasis(Blocks):
         return Patch(moments.mean, modes.T, offset)
 
 
-def cut(values: np.ndarray, block: Window) -> np.ndarray:
+def cut(values: np.ndarray, block: tuple[Any, ...]) -> np.ndarray:
     """The part in `block` of values that broadcast over the grid."""
     parts = zip(block, values.shape, strict=True)
-    return values[tuple(part if size > 1 else slice(None) for part, size in parts)]
+    return values[
+        tuple(part if n > 1 else slice(None) if isinstance(part, slice) else 0 for part, n in parts)
+    ]

@@ -31,6 +31,7 @@ def remove_leftovers() -> None:
     folders: tuple[str, ...] = (
         layout.RESULTS,
         f"{layout.MODELS}/*",
+        f"{layout.STUDIES}/*",
         layout.OUTDATED,
         layout.shared("*", "*", ""),
     )

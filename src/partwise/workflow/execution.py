@@ -44,7 +44,7 @@ def in_charge(workflow: Any, plan: Plan, run: str, cores: int | None) -> Iterato
         for model in publishing.dropped_models(plan):
             publishing.set_aside(model)
             logger.warning(f"{model} is not in the config. It is now in {layout.OUTDATED}.")
-        for file in publishing.dropped_papers(plan):
+        for file in (*publishing.dropped_papers(plan), *publishing.dropped_studies(plan)):
             discard(file)
         publishing.withdraw(publishing.outdated_jobs(plan))
 

@@ -11,6 +11,7 @@ RESULTS = "results"
 REPORT = f"{RESULTS}/report.html"
 DATASETS = f"{RESULTS}/datasets"
 MODELS = f"{RESULTS}/models"
+STUDIES = f"{RESULTS}/studies"
 PAPERS = f"{RESULTS}/papers"
 PAPERS_PAGE = f"{PAPERS}/index.html"
 PAPERS_MAKER = f"{PAPERS}/.config"
@@ -53,6 +54,19 @@ def losses(model: str = "{model}") -> str:
 
 def evaluation(model: str = "{model}") -> str:
     return f"{MODELS}/{model}/evaluation"
+
+
+def study(name: str = "{study}") -> str:
+    return f"{STUDIES}/{name}/result.nc"
+
+
+def members(study: str) -> str:
+    return f"{STUDIES}/{study}/members"
+
+
+def study_maker(study: str) -> str:
+    """The file that names the config which last had this study."""
+    return f"{STUDIES}/{study}/.config"
 
 
 def paper(form: str, item: str = "{paper}/{item}") -> str:

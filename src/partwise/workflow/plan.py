@@ -6,6 +6,7 @@ import math
 import os
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from partwise.config.data_schema import Dataset
 from partwise.config.schema import Config
@@ -19,6 +20,7 @@ from partwise.workflow.graph import Graph
 from partwise.workflow.job import Data
 from partwise.workflow.model_jobs import ModelJobs
 from partwise.workflow.paper_jobs import PaperJobs
+from partwise.workflow.study_jobs import study_jobs
 
 _BLOCK_BYTES = 16e9  # a shorter job would spend a tenth of its time starting
 _MOST_BLOCKS = 64
@@ -37,7 +39,8 @@ class Plan(Graph):
             for name, model in sorted(config.models.items())
         }
         evaluations = {name: jobs.evaluation() for name, jobs in models.items()}
-        arguments = {"models": evaluations, "sweeps": sweeps_of(config.models)}
+        arguments: dict[str, Any] = {"models": evaluations, "sweeps": sweeps_of(config.models)}
+        arguments["studies"] = study_jobs(self, config, self.data)
         self.add("report", "Drawing the report", arguments, output=layout.REPORT)
         PaperJobs(self, config, models).page()
 

@@ -35,11 +35,22 @@ def dropped_papers(plan: Plan) -> list[Path]:
     return dropped
 
 
+def dropped_studies(plan: Plan) -> list[Path]:
+    """The same for the files of studies. Only a match has members."""
+    dropped = []
+    for maker in (own for own in Path().glob(layout.study_maker("*")) if _names(own, plan)):
+        study, result = plan.config.studies.get(name := maker.parent.name), layout.study(name)
+        dropped += [] if study and study.kind == "match" else [layout.members(name)]
+        dropped += [] if study else [result, layout.stamp(result), str(maker)]
+    return [*map(Path, dropped)]
+
+
 def claim(plan: Plan) -> None:
     """Note this config as the maker of what it has published."""
     makers = [
         layout.maker(name) for name in plan.config.models if plan.is_current(layout.surrogate(name))
     ]
+    makers += map(layout.study_maker, plan.config.studies)
     for maker in makers + [layout.PAPERS_MAKER] * (layout.PAPERS_PAGE in plan.jobs):
         with suppress(OSError):  # nothing is there yet, or the disk is full
             Path(maker).write_bytes(os.fsencode(plan.source))

@@ -21,6 +21,7 @@ _SIMULATION_MINUTES, _STEPS_IN_A_MINUTE = 5, {"train": 10_000, "train_deeponet":
 _LIKELY_RUNS, _TIMING_MINUTES = 1000, 30
 _FEATURE_BYTES, _MOST_FEATURE_JOBS = 3e8, 64
 _FEATURE_READS = 10  # what features cost where the files hold few steps
+_STUDY_MINUTES = 60
 _CORRECTOR_SECONDS = 2400  # for a few groups on a slow core
 
 # Megabytes for the libraries and two Snakemake processes, and the most that grows with the data.
@@ -44,6 +45,7 @@ _MEMORY = {
     "calibrate": (1500, 2000),
     "export": (600, 500),
     "evaluate": (1500, 2000),
+    "study": (2000, 2000),
     "report": (1000, 0),
     "kle_costs": (1200, 4000),
     "step_times": (16000, 0),  # a trunk for each sample holds every point of a whole batch
@@ -88,6 +90,8 @@ def needs_of(step: str, arguments: Mapping[str, Any], data: Data | None, sibling
         requests = arguments["requests"].values
         minutes += (requests[0].effort.seconds or _CORRECTOR_SECONDS) / 60
         device = _device(own.device for own in requests)
+    elif step == "study":
+        minutes = _STUDY_MINUTES + _FEATURE_READS * minutes
     elif step == "step_times":
         minutes, device = _TIMING_MINUTES, arguments["requests"][0].training.device
     minutes = min(_START_MINUTES + math.ceil(minutes), _MOST_MINUTES)

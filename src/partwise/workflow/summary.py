@@ -22,6 +22,8 @@ def summary(plan: Plan) -> str:
     saved = [model for model in plan.config.models if plan.is_current(layout.surrogate(model))]
     for model in saved if len(saved) <= _LISTED_SURROGATES else ["NAME"]:
         places.append(f"Surrogate: {Path(layout.surrogate(model)).resolve()}")
+    for result in filter(plan.is_current, map(layout.study, plan.config.studies)):
+        places.append(f"Study:     {Path(result).resolve()}")
     if plan.is_current(layout.REPORT):
         places.append(f"Report:    {Path(layout.REPORT).resolve()}")
     if layout.PAPERS_PAGE in plan.jobs and plan.is_current(layout.PAPERS_PAGE):

@@ -88,7 +88,7 @@ class Wiring:
                 return execute(executor_plugin=executor_plugin, **others)
 
     def _refuse_commas(self) -> None:
-        for name in (*self.plan.data, *self.plan.config.models):
+        for name in (*self.plan.data, *self.plan.config.models, *self.plan.config.studies):
             if "," in name:
                 raise PartwiseError(
                     f"Snakemake cannot send the name {name!r} to a cluster.\nRemove its comma."
@@ -102,8 +102,9 @@ class Wiring:
 
     def targets(self, wildcards: Any) -> list[str]:
         models = self.plan.config.models
+        studies = map(layout.study, self.plan.config.studies)
         pages = [page for page in (layout.REPORT, layout.PAPERS_PAGE) if page in self.jobs]
-        return [*pages, *map(layout.surrogate, models), *map(layout.metrics, models)]
+        return [*pages, *map(layout.surrogate, models), *map(layout.metrics, models), *studies]
 
     @property
     def step(self) -> str:

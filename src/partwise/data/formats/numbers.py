@@ -10,6 +10,7 @@ import numpy as np
 
 from partwise.errors import PartwiseError
 
+_AS_GROUP = "Write a plain number or, if it names a kind of run, use the column as group_by."
 _BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
 _TRUTHS = {"true": "1", "false": "0"}
 _PLAIN = str.maketrans({"\N{MINUS SIGN}": "-", "d": "e", "D": "e", "E": "e"})
@@ -53,7 +54,7 @@ def decimal_mark(cells: Iterable[Cell]) -> str | None:
     return max(".,", key=shown.count) if shown else None
 
 
-def numbers(name: str, column: list[Cell], mark: str | None) -> np.ndarray:
+def numbers(name: str, column: list[Cell], mark: str | None, remedy: str = _AS_GROUP) -> np.ndarray:
     """A column's values, with NaN in its empty cells. They are integers if all are written so."""
     values = []
     for text, place in column:
@@ -71,7 +72,7 @@ def numbers(name: str, column: list[Cell], mark: str | None) -> np.ndarray:
             raise PartwiseError(
                 f"{place}: {name} is {text[:40]!r}, which is not a number"
                 f"{f' with {mark!r} for decimals, like the others' if is_numeral(text) else ''}.\n"
-                "Write a plain number or, if it names a kind of run, use the column as group_by."
+                + remedy
             )
     whole = all(re.fullmatch(r"[+-]?\d{1,15}", _plain(cell.text)) for cell in column)
     return np.array(values, int if whole else float)

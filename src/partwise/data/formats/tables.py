@@ -46,7 +46,7 @@ def table_source(files: Sequence[File], sample_dim: str, exclude: Sequence[str] 
     """One table of all runs, or a file for each run."""
     first = files[0]
     if single := first.format == "table" and first.label is None:
-        name, table = first.path, _labelled(_read_table(first.path), sample_dim)
+        name, table = first.path, _labelled(read_table(first.path), sample_dim)
     else:
         rows = [{} if file.label in exclude else _one_run(file) for file in files]
         keys = dict.fromkeys(key for row in rows for key in row)
@@ -100,7 +100,7 @@ def _text(path: str) -> str:
 
 def _one_run(file: File) -> dict[str, Cell]:
     if file.format == "table":
-        columns = _read_table(file.path)
+        columns = read_table(file.path)
         if any(len(column) != 1 for column in columns.values()):
             raise PartwiseError(
                 f"{file.path} has several rows, and is one run's file.\n"
@@ -123,7 +123,7 @@ def _one_run(file: File) -> dict[str, Cell]:
     return found
 
 
-def _read_table(path: str) -> dict[str, list[Cell]]:
+def read_table(path: str) -> dict[str, list[Cell]]:
     """The columns under the header. Titles, comments and empty rows are passed over."""
     text = _text(path)
     sample = "\n".join(text.splitlines()[:_SAMPLED_LINES])

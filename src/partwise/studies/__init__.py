@@ -1,0 +1,1 @@
+"""What a surrogate is for: Monte Carlo, sensitivity and history matching."""

@@ -1,0 +1,70 @@
+"""A posterior's members as a simulator's input: GRDECL for fields, and a table for the rest."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from partwise.errors import PartwiseError
+from partwise.storage import whole
+from partwise.studies.results import MEMBER
+from partwise.surrogate.frames import in_zyx_order
+
+TABLE = "parameters.csv"
+_TITLE = "-- A posterior member, by partwise"
+_PER_LINE = 6
+
+
+def check_folder(folder: Path) -> None:
+    """Only earlier members are replaced."""
+    names = [entry.name for entry in folder.glob("*")]
+    ours = all(
+        re.fullmatch(rf"{MEMBER}-\d+\.grdecl|{TABLE}|\.snakemake_timestamp", n) for n in names
+    )
+    if folder.is_file() or (names and not (ours and _is_ours(folder / TABLE))):
+        raise PartwiseError(f"{folder} holds files that are not members.\nChoose another folder.")
+
+
+def write_members(posterior: xr.Dataset, folder: str | os.PathLike[str]) -> None:
+    """Write `member-N.grdecl`, with 0 in inactive cells, and `parameters.csv` with a row for each.
+
+    Fields have the keywords that they were read from, with x changing fastest.
+    """
+    check_folder(folder := Path(folder))
+    inputs = {str(name): own for name, own in posterior.items() if own.dims[:1] == (MEMBER,)}
+    fields = {name: own for name, own in inputs.items() if 3 <= own.ndim <= 4}
+    columns = {
+        name + f"[{number}]" * (own.ndim > 1): values
+        for name, own in inputs.items()
+        if name not in fields
+        for number, values in enumerate(own.values.reshape(len(own), -1).T)
+    }
+    with whole(folder) as draft:
+        draft.mkdir()
+        members = pd.RangeIndex(posterior.sizes[MEMBER], name=MEMBER)
+        pd.DataFrame(columns, members).to_csv(draft / TABLE)
+        for member in members if fields else ():
+            with (draft / f"{MEMBER}-{member}.grdecl").open("w", encoding="ascii") as file:
+                print(_TITLE, file=file)
+                for name, own in fields.items():
+                    order = filter(None, in_zyx_order(tuple(map(str, own.dims[1:]))))
+                    values = np.nan_to_num(own[member].transpose(*order).values).ravel()
+                    whole_lines = len(values) - len(values) % _PER_LINE
+                    print(
+                        re.sub(r"[^A-Z0-9_-]", "_", own.attrs.get("keyword", name).upper()),
+                        file=file,
+                    )
+                    np.savetxt(file, values[:whole_lines].reshape(-1, _PER_LINE), "%.7g")
+                    print(*(f"{value:.7g}" for value in values[whole_lines:]), "/", file=file)
+
+
+def _is_ours(table: Path) -> bool:
+    return (
+        table.is_file()
+        and re.match(rb"%b[,\r\n]" % MEMBER.encode(), table.read_bytes()) is not None
+    )

@@ -1,0 +1,187 @@
+"""Draws, predicted a batch at a time, and held as coefficients until a window is asked for."""
+
+from __future__ import annotations
+
+import logging
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any
+
+import numpy as np
+
+from partwise.data.ensemble import Ensemble
+from partwise.data.field import Field
+from partwise.data.tiles import Place, extent, is_window, pieces
+from partwise.errors import PartwiseError
+from partwise.features.deriving import with_kept_fields
+from partwise.parallel import progress
+from partwise.storage import release
+from partwise.studies import scratch
+from partwise.studies.priors import Prior
+from partwise.surrogate.corrector import Corrections
+from partwise.surrogate.model import OutputModel, Surrogate
+from partwise.surrogate.own_grids import active_cells, masks_of
+from partwise.surrogate.ranges import unlike_training
+
+logger = logging.getLogger("partwise")
+
+_SCRATCH_VALUES = 1 << 30  # of a batch: 4 GB of files
+_BATCH = (32, 4096)
+_COLUMN_VALUES = 1 << 24  # of all of a batch's draws, at all steps and depths of one place
+_CORRECTED_RUNS, _ENCODED_RUNS = 32, 256
+
+
+@dataclass(frozen=True)
+class Members:
+    """One output of some draws of one group."""
+
+    model: OutputModel
+    coefficients: Annotated[np.ndarray, "draw latent"]
+    corrections: Corrections | None
+
+    def values(
+        self, steps: Sequence[int], place: Place, picks: np.ndarray | None, rows: slice
+    ) -> Annotated[np.ndarray, "draw step cell"]:
+        """With the surrogate's own errors, if there are `picks` to choose them by."""
+        model, coefficients, own = self.model, self.coefficients[rows], self.corrections
+        if own:
+            own = own[rows].around(place) if is_window(place) else own[rows]
+        found = np.empty((len(coefficients), len(steps), math.prod(extent(place))), model.dtype)
+        for number, step in enumerate(steps):
+            patch, scores = model.basis.patch(step, place), model.basis.scores(coefficients, step)
+            values = model.values(patch, scores, own.at(step, place) if own else None)
+            if picks is not None:
+                values = model.with_errors(values, step, place, patch, picks[rows])
+            found[:, number] = values
+            model.basis.block(step).release()
+        if self.corrections:
+            release(self.corrections.fields)
+        return found
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Its draws are sorted by group."""
+
+    draws: np.ndarray
+    ensemble: Ensemble
+    outputs: dict[str, dict[str, Members]]
+    """By output and group."""
+    picks: Annotated[np.ndarray, "draw"] | None = None
+    """Of the held-out runs whose errors they take. A draw has the same in all outputs."""
+    masks: dict[str, Field] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.draws)
+
+    def groups(self) -> Iterator[tuple[str, slice]]:
+        labels, starts, counts = np.unique(
+            self.ensemble.groups, return_index=True, return_counts=True
+        )
+        return (
+            (str(k), slice(n, n + size)) for k, n, size in zip(labels, starts, counts, strict=True)
+        )
+
+    def values(
+        self, name: str, steps: Sequence[int], place: Place, row: int | None = None
+    ) -> Annotated[np.ndarray, "draw step cell"]:
+        """Of all draws, or of one. A draw's inactive cells are NaN."""
+        parts = []
+        for label, rows in self.groups():
+            if row is None or rows.start <= row < rows.stop:
+                own = slice(None) if row is None else slice(row - rows.start, row - rows.start + 1)
+                picks = None if self.picks is None else self.picks[rows]
+                parts.append(self.outputs[name][label].values(steps, place, picks, own))
+        found = parts[0] if len(parts) == 1 else np.concatenate(parts)
+        if mask := self.masks.get(name):
+            runs = (
+                np.arange(len(self) if self._differ(name) else 1)
+                if row is None
+                else np.array([row])
+            )
+            np.copyto(found, np.nan, where=~active_cells(mask, runs, place)[:, None])
+        return found
+
+    def with_errors(self, seed: int) -> Batch:
+        picks = np.random.default_rng([seed, int(self.draws[0])]).permutation(
+            max(len(self), 1 << 12)
+        )
+        return replace(self, picks=picks[: len(self)])
+
+    def _differ(self, name: str) -> bool:
+        mask = self.masks[name]
+        return mask.has_own_cells or mask.sample_dim in mask.pieces[0].values.dims
+
+
+def shares_of(prior: Prior) -> list[np.ndarray]:
+    """The draws of each batch. Each batch is spread over the whole prior."""
+    surrogate = prior.surrogate
+    models = [own for group in surrogate.groups.values() for own in group.outputs.values()]
+    scenes = (own.corrector.scene for own in models if own.corrector)
+    held = sum(math.prod(own.shape) * len(own.spectrum) for own in scenes) // len(surrogate.groups)
+    outputs = [surrogate.grids[name] for name in surrogate.dataset.outputs]
+    held += sum(math.prod(own.shape) for own in surrogate.grids.values())
+    column = max(own.steps * (max(own.shape) if len(own.shape) > 1 else 1) for own in outputs)
+    count = math.ceil(
+        len(prior) / np.clip(min(_SCRATCH_VALUES // held, _COLUMN_VALUES // column), *_BATCH)
+    )
+    shares = (np.arange(start, len(prior), count) for start in range(count))
+    return [own[np.argsort(prior.groups[own], kind="stable")] for own in shares]
+
+
+def predicted(prior: Prior, draws: np.ndarray, names: Iterable[str], warn: bool = False) -> Batch:
+    """These outputs of some draws, which are sorted by group."""
+    surrogate, ensemble = prior.surrogate, prior.ensemble(draws)
+    if warn and (warning := unlike_training(surrogate.training, ensemble)):
+        logger.warning(warning)
+    masks = masks_of(surrogate, surrogate, ensemble)
+    batch = Batch(draws, ensemble, {name: {} for name in names}, None, masks)
+    ensemble = with_kept_fields(ensemble, surrogate.derived)
+    for label, rows in batch.groups():
+        group, runs = surrogate.groups[label], np.arange(len(draws))[rows]
+        parts = (
+            group.encoder.encode(ensemble, runs[own])
+            for own in pieces(len(runs), _at_once(ensemble))
+        )
+        encoded = [np.concatenate(own) for own in zip(*parts, strict=True)]
+        for name, found in batch.outputs.items():
+            model = group.outputs[name]
+            coefficients, context = model.map(encoded), model.context(encoded)
+            corrections = _corrections(model, ensemble, runs, context, coefficients)
+            found[label] = Members(model, coefficients, corrections)
+    return batch
+
+
+def check_errors(surrogate: Surrogate) -> None:
+    models = (own for group in surrogate.groups.values() for own in group.outputs.values())
+    if not all(own.error_model and own.error_model.samples for own in models):
+        raise PartwiseError(
+            "This surrogate keeps no held-out errors, so a study would be too sure of itself.\n"
+            "Train it again, with intervals, or set errors: false (--no-errors)."
+        )
+
+
+def _at_once(ensemble: Ensemble) -> int:
+    largest = max(math.prod(field.grid.shape) for field in ensemble.inputs.values())
+    return max(_ENCODED_RUNS, (1 << 22) // largest)
+
+
+def _corrections(
+    model: OutputModel,
+    ensemble: Ensemble,
+    runs: np.ndarray,
+    context: np.ndarray,
+    coefficients: np.ndarray,
+) -> Corrections | None:
+    if not model.runs_at_once:
+        return None
+    fields: Any = None
+    for some in progress(pieces(len(runs), min(model.runs_at_once, _CORRECTED_RUNS)), "correcting"):
+        own = model.corrections(ensemble, runs[some], context[some], coefficients[some], quick=True)
+        assert own
+        if fields is None:
+            fields = scratch.zeros((len(runs), *own.fields.shape[1:]))
+        fields[some] = own.fields
+        release(fields)
+    return own and replace(own, fields=fields)

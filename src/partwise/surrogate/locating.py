@@ -1,0 +1,78 @@
+"""From the values of coordinates to the cells that hold them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Annotated
+
+import numpy as np
+
+from partwise.data.eclipse.arrays import SPACE
+from partwise.data.eclipse.corner_points import GEOMETRY
+from partwise.data.grid import Coordinate, Grid
+
+OUTSIDE = -1
+_MAP, _DEPTH = GEOMETRY[:2], GEOMETRY[2]
+
+Positions = Annotated[np.ndarray, "point"]
+
+
+def own_values(grid: Grid, dim: str) -> Coordinate:
+    """A dimension's coordinate or, without one, its positions from 0."""
+    own = grid.coords.get(dim)
+    return own if own and own.dims == (dim,) else Coordinate((dim,), np.arange(grid.sizes[dim]), {})
+
+
+def along(known: np.ndarray, wanted: np.ndarray) -> Positions:
+    """The nearest of these values. The end cells reach half their spacing, and labels nowhere."""
+    if known.dtype.kind not in "iuf":
+        positions = {str(label): number for number, label in enumerate(known)}
+        return np.array([positions.get(str(label), OUTSIDE) for label in wanted], int)
+    order = np.argsort(known)
+    rising = known[order].astype(float)
+    ends = np.diff(rising)[[0, -1]] * 0.501 if len(known) > 1 else 1e-6 * abs(rising[[0, 0]])
+    found = order[np.searchsorted((rising[1:] + rising[:-1]) / 2, wanted)]
+    return np.where(
+        (wanted >= rising[0] - ends[0]) & (wanted <= rising[-1] + ends[1]), found, OUTSIDE
+    )
+
+
+def locators(grid: Grid) -> list[str]:
+    """The names by which cells can be asked for: dimensions, and further coordinates."""
+    others = (
+        name
+        for name, own in grid.coords.items()
+        if own.values.dtype.kind in "iuf" and name not in (*grid.sizes, GEOMETRY[-1])
+        if (name in GEOMETRY and own.dims == SPACE)
+        or (own.dims and own.dims == grid.dims[-1:] == grid.dims)
+    )
+    return [*grid.dims, *others]
+
+
+def located(grid: Grid, given: Mapping[str, np.ndarray]) -> dict[str, Positions]:
+    """The points' positions along each dimension that these of the `locators` fix."""
+    found = {d: along(own_values(grid, d).values, given[d]) for d in grid.dims if d in given}
+    if not (others := [name for name in given if name not in grid.dims]):
+        return found
+    if grid.coords[others[0]].dims != SPACE:  # a list of cells
+        cells = np.column_stack([grid.coords[name].values for name in others])
+        return {grid.dims[0]: _nearest(cells, np.column_stack([given[n] for n in others]))} | found
+    if set(_MAP) <= given.keys():
+        columns = np.column_stack([grid.coords[name].values.mean(axis=0).ravel() for name in _MAP])
+        nearest = _nearest(columns, np.column_stack([given[name] for name in _MAP]))
+        y, x = np.where(nearest < 0, OUTSIDE, np.divmod(nearest, grid.sizes["x"]))
+        found = {"y": y, "x": x} | found
+    if _DEPTH in given and {"y", "x"} <= found.keys():
+        depths = grid.coords[_DEPTH].values[:, found["y"], found["x"]].T
+        found["z"] = np.concatenate([*map(along, depths, given[_DEPTH][:, None])])
+    return found
+
+
+def _nearest(cells: np.ndarray, points: np.ndarray) -> Positions:
+    """A point is outside if it is farther from its nearest cell than that is from the next."""
+    from scipy.spatial import KDTree  # not at the top: few predictions need it
+
+    tree = KDTree(cells)
+    distances, found = tree.query(np.nan_to_num(points))
+    reach = tree.query(cells[found], [min(2 * cells.shape[1] + 1, len(cells))])[0][:, 0]
+    return np.where((distances <= reach) & np.isfinite(points).all(axis=1), found, OUTSIDE)

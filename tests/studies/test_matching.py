@@ -1,0 +1,182 @@
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from ensembles import LINEAR, ensemble
+from projects import command, rules_in
+
+import partwise
+from partwise import PartwiseError
+from partwise.studies.observations import read_observations
+
+NORMAL = dict.fromkeys("abc", "normal(0, 1)")
+TABLE = """variable,time,z,y,x,value,error
+u,10,15,0,30,0.5,0.8
+u,25,5,40,118,-1,1.5
+rate,2030-02-10,,,,6,1
+"""
+
+
+@pytest.fixture
+def table(tmp_path):
+    (tmp_path / "observed.csv").write_text(TABLE)
+    return tmp_path / "observed.csv"
+
+
+@pytest.mark.parametrize("batched", [False, True])
+def test_the_posterior_of_a_linear_gaussian_problem_is_the_closed_form(
+    linear, table, batched, request
+):
+    if batched:
+        request.getfixturevalue("small_batches")
+    matrix, _, surrogate = linear
+    rows = np.array([matrix[:, 0, 1, 0, 1], matrix[:, 1:3, 0, 2, 4].mean(1), matrix[:, 3, 1, 1, 1]])
+    weighted = rows.T / np.array([0.8, 1.5, 1]) ** 2
+    covariance = np.linalg.inv(np.eye(3) + weighted @ rows)
+    mean = covariance @ weighted @ [0.5, -1, 6 - 5]
+
+    found = partwise.match(surrogate, table, distributions=NORMAL, draws=6000, members=3000)
+    members = np.array([found[name] for name in "abc"])
+    np.testing.assert_allclose(members.mean(axis=1), mean, atol=0.03)
+    np.testing.assert_allclose(np.cov(members), covariance, atol=0.05)
+    spread = np.sqrt(np.einsum("i...,ij,j...->...", matrix, covariance, matrix))
+    np.testing.assert_allclose(
+        found.u_mean / spread, np.tensordot(mean, matrix, 1) / spread, atol=0.06
+    )
+    np.testing.assert_allclose(found.u_upper - found.u_lower, 2 * 1.645 * spread, rtol=0.07)
+    again = partwise.monte_carlo(surrogate, found)
+    np.testing.assert_allclose(again.u_std, spread, rtol=0.06)
+
+
+def test_the_surrogate_error_counts_once_where_it_is_correlated():
+    """All cells share one error, so 42 exact observations are worth no more than one."""
+    rng = np.random.default_rng(0)
+    data = ensemble(runs=400).assign(a=("run", rng.standard_normal(400)))
+    data["u"] = 0 * data.u + data.a + xr.DataArray(rng.standard_normal(400), dims="run")
+    surrogate = partwise.fit(data, "a", "u", training=LINEAR)
+    table = (
+        data.u[0, 0].to_dataframe("value").reset_index().assign(variable="u", error=0.01, value=1)
+    )
+    keys = {"distributions": {"a": "normal(0, 1)"}, "members": 1000}
+    found = partwise.match(surrogate, table, **keys)
+    assert float(found.a.mean()) == pytest.approx(0.5, abs=0.1)
+    assert float(found.a.var()) == pytest.approx(0.5, abs=0.1)
+    assert float(partwise.match(surrogate, table, errors=False, **keys).a.var()) < 0.01
+
+
+def test_observations_choose_among_groups():
+    data = ensemble(runs=40).assign(case=("run", [0] * 30 + [1] * 10))
+    data["u"] = data.u + 1000 * data.case
+    surrogate = partwise.fit(data, ["k", "rate"], "u", group_by="case", training=LINEAR)
+    table = pd.DataFrame([{"variable": "u", "time": 0, "y": 0, "x": 0, "value": 1000, "error": 5}])
+    found = partwise.match(surrogate, table)
+    assert set(found.case.values) == {"1"} and float(found.u_mean.min()) > 900
+    assert float(partwise.monte_carlo(surrogate, found).u_mean.min()) > 900
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Monitoring\n\n" + TABLE.replace(",", ";").replace(".", ",").upper(),
+        TABLE.replace(",", "\t").replace("2030-02-10", "10 FEB 2030"),
+        TABLE.replace("2030-02-10", "10.02.2030").replace("\n", "\r\n\r\n"),
+        TABLE.replace("2030-02-10", "40"),
+        "variable,date,k,j,i,value,error\nu,11/01/2030,2,1,2,.5,.8\nu,26/01/2030,1,3,5,-1,1.5\n"
+        "well,2030-02-10,,,,6,1",
+    ],
+)
+def test_a_table_as_users_write_it_reads_the_same(linear, table, text):
+    def read():
+        found = read_observations(table, linear[2])
+        sites = [np.hstack([*own.cells, *own.steps, own.shares]) for own in found.sites.values()]
+        return np.hstack([found.values, found.errors, *sites]).tolist()
+
+    clean = read()
+    table.write_bytes(text.encode())
+    assert read() == clean
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("118", "140", "line 3: u at z = 5, y = 40, x = 140 is outside the grid"),
+        ("15,0,30", "5,0,0", "line 2: u at z = 5, y = 0, x = 0 is inactive"),
+        ("u,25", "u,45", "line 3: time is 45, and u is known from 10 to 40"),
+        ("u,25", "v,25", "line 3: v is not an output"),
+        ("-1,1.5", "-1,0", "line 3: error is 0"),
+        ("-1,1.5", ",1.5", "line 3 has no value"),
+        ("2030-02-10", "02/01/2030", "line 4: 02/01/2030 may have the day or the month first"),
+        (",z,", ",depth,", "does not say where along z"),
+        ("error", "sd", "has no rows under error"),
+    ],
+)
+def test_a_wrong_row_is_named(linear, table, old, new, message):
+    table.write_text(TABLE.replace(old, new))
+    with pytest.raises(PartwiseError, match=message):
+        partwise.match(linear[2], table)
+
+
+def test_members_read_back_from_their_files(tmp_path):
+    data = ensemble(shape=(3, 5))
+    data["k"] = data.k.expand_dims(z=2).transpose("x", "run", "z", "y") * xr.DataArray(
+        [1, 2], dims="z"
+    )
+    surrogate = partwise.fit(data, {"k": {"transform": "log"}, "rate": {}}, "u", training=LINEAR)
+    table = pd.DataFrame([{"variable": "u", "time": 0, "y": 0, "x": 0, "value": 1, "error": 1}])
+    found = partwise.match(surrogate, table, members=8)
+    for _ in range(2):
+        partwise.write_members(found, tmp_path / "members")
+    words = (tmp_path / "members/member-3.grdecl").read_text().split("\nK\n")[1].split()
+    assert words.pop() == "/"
+    np.testing.assert_allclose(
+        np.array(words, float), found.k[3].transpose(*"zyx").values.ravel(), 1e-6
+    )
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "members/parameters.csv").rate, found.rate)
+    with pytest.raises(PartwiseError, match="holds files that are not members"):
+        partwise.write_members(found, tmp_path)
+
+
+def test_the_commands_write_results_and_replace_nothing_else(linear, table, tmp_path):
+    linear[2].save(tmp_path / "model")
+    words = ["match", "model", table, "--output", "posterior.nc", "--write-members", "members"]
+    assert command(tmp_path, *words, "--report", "posterior.html").returncode == 0
+    assert "History match" in (tmp_path / "posterior.html").read_text()
+    words = [
+        "monte-carlo",
+        "model",
+        "--prior",
+        "posterior.nc",
+        "--exceed",
+        "u=0,1",
+        "--buildup",
+        "u=1",
+    ]
+    assert "is an input" in command(tmp_path, *words, "--output", "posterior.nc").stdout
+    assert command(tmp_path, *words, "--initial", "0", "--output", "draws.nc").returncode == 0
+    expected = partwise.monte_carlo(linear[2], tmp_path / "posterior.nc", exceed={"u": [0, 1]})
+    xr.testing.assert_identical(
+        xr.load_dataset(tmp_path / "draws.nc").u_exceedance, expected.u_exceedance
+    )
+
+
+def test_the_workflow_chains_studies_and_leaves_none_stale(finished, tmp_path):
+    project = finished.copy(tmp_path / "copy")
+    observed, results = project.folder / "observed.csv", project.folder / "results"
+    observed.write_text("variable,time,y,x,value,error\nu,30,10,20,1,0.5\nu,45,10,20,1,0.5\n")
+    studies = {
+        "fit": {"kind": "match", "observations": "observed.csv", "draws": 100},
+        "after": {"prior": "fit", "plume": {"u": 1}, "exceed": {"u": 0}},
+        "causes": {"kind": "sensitivity", "draws": 16},
+    }
+    project.edit({"studies": studies})
+    assert rules_in(project.run()) == {"study": 3, "report": 1}
+    page = (results / "report.html").read_text()
+    assert all(
+        title in page for title in ("History match: fit", "Monte Carlo: after", "Sensitivity")
+    )
+    assert (results / "studies/fit/members/member-99.grdecl").exists()
+    observed.write_text(observed.read_text().replace("0.5", "0.25"))
+    assert rules_in(project.run("--dry-run")) == {"study": 2, "report": 1}
+    project.write(project.config | {"studies": {}})
+    project.run()
+    assert not [path for path in (results / "studies").rglob("*") if path.is_file()]
