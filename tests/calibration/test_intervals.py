@@ -133,3 +133,12 @@ def test_an_input_unlike_the_training_runs_is_named(change, words, caplog, any_s
     assert not caplog.text
     assert words in surrogate.predict(data.isel(run=slice(5)).assign(change)).warning
     assert words in caplog.text
+
+
+@pytest.mark.parametrize("cells", [1, 30])
+@pytest.mark.parametrize("seed", range(3))
+def test_an_error_that_all_cells_share_has_its_gaussian_width(cells, seed):
+    a, noise = np.random.default_rng(seed).standard_normal((2, 300))
+    data = xr.Dataset({"a": ("run", a), "u": (("run", "x"), np.outer(a + noise, np.ones(cells)))})
+    found = partwise.fit(data, "a", "u", training=LINEAR).predict(data, interval=0.9)
+    assert float((found.u_upper - found.u).mean()) == pytest.approx(1.645, rel=0.2)

@@ -14,6 +14,9 @@ from partwise.surrogate.error_model import Curve, ErrorModel, scores
 
 _FITTED_LEVEL, _FITTED_POINTS, _ITERATIONS = 0.9, 20_000, 20
 _KNOTS = (0.002, 0.03, 0.2, 0.5, 0.8, 0.97, 0.998)  # as quantiles
+# Between the knots of a map's logarithm. A run's maps leave that run out, so over a shorter range a
+# curve would only learn that they are lower where its own error is large.
+_LEAST_GAP = 0.7
 _PENALTY = 0.05  # for one run
 _SPREAD_SHARE = 0.1  # of the usual error: a few runs may all have been lucky in a cell
 _FITTED_SPREAD, _COVERED_SPREAD = 0.001, 0.03  # of the RMS spread
@@ -32,7 +35,8 @@ def error_model(residuals: Residuals, factors: Annotated[np.ndarray, "step"]) ->
             own[fitted] for own in (error, value, anomaly, usual, spread)
         )
         features = [value, scores(anomaly, spread), np.log(usual), np.log(spread)]
-        curves = _additive_quantile(features, np.log(error / usual + 0.01), residuals.runs)
+        knots = [*map(_knots, features, (0, 0, _LEAST_GAP, _LEAST_GAP))]
+        curves = _additive_quantile(features, knots, np.log(error / usual + 0.01), residuals.runs)
         sizes = usual * np.exp(sum(curve(x) for curve, x in zip(curves, features, strict=True)))
         ratios = (error / sizes)[spread > _COVERED_SPREAD * typical]
         curves.append(Curve(_LEVELS, np.quantile(ratios, _LEVELS, method="weibull")))
@@ -55,14 +59,22 @@ def error_model(residuals: Residuals, factors: Annotated[np.ndarray, "step"]) ->
     )
 
 
-def _additive_quantile(features: Sequence[np.ndarray], y: np.ndarray, runs: int) -> list[Curve]:
+def _knots(x: np.ndarray, gap: float) -> np.ndarray:
+    kept: list[float] = []
+    for knot in np.quantile(x[:: len(x) // _FITTED_POINTS + 1], _KNOTS):
+        kept += [knot] * bool(not kept or knot - kept[-1] > gap)
+    return np.array(kept)
+
+
+def _additive_quantile(
+    features: Sequence[np.ndarray], knots: Sequence[np.ndarray], y: np.ndarray, runs: int
+) -> list[Curve]:
     """A curve of each feature, whose sum is a high quantile of `y` but for a constant.
 
     The points of one run err together, so the penalty goes by the number of runs.
     """
     some = slice(None, None, len(y) // _FITTED_POINTS + 1)
     y, features = y[some], [x[some] for x in features]
-    knots = [np.unique(np.quantile(x, _KNOTS)) for x in features]
     hats = [
         np.interp(x, k, one) for x, k in zip(features, knots, strict=True) for one in np.eye(len(k))
     ]

@@ -41,7 +41,8 @@ def shown(result: xr.Dataset | Path) -> Shown:
         summary += (
             f" The mean of the {result.sizes['member']} members misses the "
             f"{result.sizes['observation']:,} observations by {result.attrs['misfit']:.2g} "
-            f"standard deviations of their errors and the surrogate's. {result.attrs.get('warning', '')}"
+            f"standard deviations of their errors and the surrogate's. "
+            + result.attrs.get("warning", "")
         )
     elif result.attrs["study"] == "sensitivity":
         title, pictures = "Sensitivity", _of_sensitivity(result, outputs[:_PICTURED_OUTPUTS])
