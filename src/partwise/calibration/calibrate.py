@@ -8,16 +8,18 @@ import numpy as np
 
 from partwise.calibration.residuals import Rehearsal, measure_residuals
 from partwise.calibration.widths import error_model
+from partwise.corrector.examples import Known, truncation_of
 from partwise.corrector.request import UNCORRECTED, Correction
 from partwise.data.ensemble import Group, Index
 from partwise.kle.spectrum import reciprocal
 from partwise.surrogate.basis import ModalBasis
 from partwise.surrogate.corrector import Corrections
-from partwise.surrogate.error_model import ErrorModel
+from partwise.surrogate.error_model import ErrorModel, library_of
 from partwise.surrogate.model import OutputModel
 from partwise.surrogate.validation import MOST_HELD
 
 _MOST_RUNS = 2 * MOST_HELD
+_LIBRARY_VALUES = 12_000_000
 
 
 def calibrate(
@@ -54,4 +56,9 @@ def calibrate(
         )
         factors = sizes * reciprocal(sizes[residuals.steps][steps // residuals.stride])
     found = error_model(residuals, factors)
-    return replace(found, samples=residuals.sampler.scaled(found, basis))
+    found = replace(found, samples=residuals.sampler.scaled(found, basis))
+    if not isinstance(basis, ModalBasis) or not found.least_spread:
+        return found
+    rows = library_of(len(group.train))
+    known = Known(field, {}, group.train[rows], rows < 0, (), basis, basis.coefficients[rows])
+    return replace(found, truncated=truncation_of(known, _LIBRARY_VALUES))

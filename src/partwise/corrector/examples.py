@@ -26,6 +26,7 @@ from partwise.kle.spectrum import eigenpairs, modes_for_tolerance, reciprocal
 from partwise.parallel import progress
 from partwise.storage import release
 from partwise.surrogate.basis import ModalBasis
+from partwise.surrogate.corrector import Corrections
 from partwise.surrogate.scene import (
     Scene,
     lies_on,
@@ -38,7 +39,7 @@ from partwise.surrogate.scene import (
 TIME_MODES, _TIME_TOLERANCE = 16, 3e-4
 _SAMPLED_RUNS, _SAMPLED_WINDOWS = 16, 8  # from which the time modes come
 _TRIMMED = 0.002  # of the variance, at each end of each axis
-_MEAN_MODES = 2
+_MEAN_MODES, _FEWEST_MODES = 2, 4
 _LARGEST_CHUNK = 16  # in tiles: a larger one is decoded again for each part of it
 
 
@@ -161,6 +162,24 @@ def gather_examples(
         release_all()
     features = scene.features(known.scores)
     return Examples(scene, cells, features, targets, trimmed.__getitem__, release_all)
+
+
+def truncation_of(known: Known, most: int) -> Corrections | None:
+    """What their coefficients leave of the runs, in as many time modes as `most` values hold."""
+    shape, steps = (len(known.runs), *shape_of(known.box)), known.field.grid.steps
+    if not 0 < math.prod(shape) * min(steps, _FEWEST_MODES) <= most:
+        return None
+    temporal, unit = _time_modes(known, residual=True)
+    temporal = temporal[:, : most // math.prod(shape)]
+    fields = np.zeros((*shape, temporal.shape[1]))
+    _project(known, temporal / unit, fields)
+    for some in pieces(len(fields), TILE_VALUES // fields[0].size):
+        own = mapped_in_time_modes(
+            known.basis, known.coefficients[some], temporal / unit, known.box
+        )
+        fields[some] -= own.reshape(fields[some].shape)
+    size = float(np.abs(fields).max()) or 1.0
+    return Corrections(known.box, temporal * unit * size, (fields / size).astype(np.float16))
 
 
 def _time_modes(known: Known, residual: bool) -> tuple[Annotated[np.ndarray, "step mode"], float]:

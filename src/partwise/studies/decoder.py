@@ -13,7 +13,7 @@ from scipy.linalg import toeplitz
 from scipy.special import ndtr, ndtri
 
 from partwise.config.data_schema import Input
-from partwise.data.tiles import TILE_VALUES, everything, pieces, spread_evenly
+from partwise.data.tiles import TILE_VALUES, Window, everything, pieces, spread_evenly
 from partwise.kle.spectrum import eigenpairs, reciprocal
 from partwise.surrogate.encoder import Encoder, FieldModes
 
@@ -36,9 +36,11 @@ class Decoder:
     def runs(self) -> int:
         return len(self.encoder.scores[0])
 
-    def training_values(self, name: str) -> Annotated[np.ndarray, "train cell"]:
+    def training_values(
+        self, name: str, window: Window | None = None
+    ) -> Annotated[np.ndarray, "train cell"]:
         own = self.encoder.fields[name]
-        patch = own.block.patch(0, everything(own.block.mean.shape[1:]))
+        patch = own.block.patch(0, window or everything(own.block.mean.shape[1:]))
         return patch.mean + patch.anomalies(self.encoder.scores[own.kle]) / own.scale
 
     def parameters(

@@ -38,25 +38,32 @@ class Members:
 
     model: OutputModel
     coefficients: Annotated[np.ndarray, "draw latent"]
-    corrections: Corrections | None
+    corrections: tuple[Corrections, ...]
 
     def values(
-        self, steps: Sequence[int], place: Place, picks: np.ndarray | None, rows: slice
+        self,
+        steps: Sequence[int],
+        place: Place,
+        errors: np.ndarray | None = None,
+        rows: slice = slice(None),
     ) -> Annotated[np.ndarray, "draw step cell"]:
-        """With the surrogate's own errors, if there are `picks` to choose them by."""
-        model, coefficients, own = self.model, self.coefficients[rows], self.corrections
-        if own:
-            own = own[rows].around(place) if is_window(place) else own[rows]
+        """With the surrogate's own errors, if there are weights for those."""
+        model, coefficients = self.model, self.coefficients[rows]
+        parts = [
+            own[rows].around(place) if is_window(place) else own[rows] for own in self.corrections
+        ]
         found = np.empty((len(coefficients), len(steps), math.prod(extent(place))), model.dtype)
         for number, step in enumerate(steps):
             patch, scores = model.basis.patch(step, place), model.basis.scores(coefficients, step)
-            values = model.values(patch, scores, own.at(step, place) if own else None)
-            if picks is not None:
-                values = model.with_errors(values, step, place, patch, picks[rows])
+            values = model.values(
+                patch, scores, sum((own.at(step, place) for own in parts), np.zeros(1))
+            )
+            if errors is not None:
+                values = model.with_errors(values, step, place, patch, errors[rows])
             found[:, number] = values
             model.basis.block(step).release()
-        if self.corrections:
-            release(self.corrections.fields)
+        for own in self.corrections:
+            release(own.fields)
         return found
 
 
@@ -68,8 +75,8 @@ class Batch:
     ensemble: Ensemble
     outputs: dict[str, dict[str, Members]]
     """By output and group."""
-    picks: Annotated[np.ndarray, "draw"] | None = None
-    """Of the held-out runs whose errors they take. A draw has the same in all outputs."""
+    errors: dict[str, Annotated[np.ndarray, "draw held"]] = field(default_factory=dict)
+    """By group, the weights on held-out runs' errors. A draw has the same in all outputs."""
     masks: dict[str, Field] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -91,8 +98,9 @@ class Batch:
         for label, rows in self.groups():
             if row is None or rows.start <= row < rows.stop:
                 own = slice(None) if row is None else slice(row - rows.start, row - rows.start + 1)
-                picks = None if self.picks is None else self.picks[rows]
-                parts.append(self.outputs[name][label].values(steps, place, picks, own))
+                parts.append(
+                    self.outputs[name][label].values(steps, place, self.errors.get(label), own)
+                )
         found = parts[0] if len(parts) == 1 else np.concatenate(parts)
         if mask := self.masks.get(name):
             runs = (
@@ -103,11 +111,13 @@ class Batch:
             np.copyto(found, np.nan, where=~active_cells(mask, runs, place)[:, None])
         return found
 
-    def with_errors(self, seed: int) -> Batch:
-        picks = np.random.default_rng([seed, int(self.draws[0])]).permutation(
-            max(len(self), 1 << 12)
-        )
-        return replace(self, picks=picks[: len(self)])
+    def with_errors(self, surrogate: Surrogate, seed: int) -> Batch:
+        rng = np.random.default_rng([seed, int(self.draws[0])])
+        errors = {
+            k: picked(own.stop - own.start, held_runs_of(surrogate, k), rng)
+            for k, own in self.groups()
+        }
+        return replace(self, errors=errors)
 
     def _differ(self, name: str) -> bool:
         mask = self.masks[name]
@@ -136,7 +146,7 @@ def predicted(prior: Prior, draws: np.ndarray, names: Iterable[str], warn: bool 
     if warn and (warning := unlike_training(surrogate.training, ensemble)):
         logger.warning(warning)
     masks = masks_of(surrogate, surrogate, ensemble)
-    batch = Batch(draws, ensemble, {name: {} for name in names}, None, masks)
+    batch = Batch(draws, ensemble, {name: {} for name in names}, {}, masks)
     ensemble = with_kept_fields(ensemble, surrogate.derived)
     for label, rows in batch.groups():
         group, runs = surrogate.groups[label], np.arange(len(draws))[rows]
@@ -149,17 +159,25 @@ def predicted(prior: Prior, draws: np.ndarray, names: Iterable[str], warn: bool 
             model = group.outputs[name]
             coefficients, context = model.map(encoded), model.context(encoded)
             corrections = _corrections(model, ensemble, runs, context, coefficients)
-            found[label] = Members(model, coefficients, corrections)
+            found[label] = Members(model, coefficients, (corrections,) if corrections else ())
     return batch
 
 
-def check_errors(surrogate: Surrogate) -> None:
-    models = (own for group in surrogate.groups.values() for own in group.outputs.values())
-    if not all(own.error_model and own.error_model.samples for own in models):
+def held_runs_of(surrogate: Surrogate, label: str) -> int:
+    """How many held-out runs' errors all of a group's outputs keep."""
+    models = [own.error_model for own in surrogate.groups[label].outputs.values()]
+    if not (count := min(len(own.samples.values) if own and own.samples else 0 for own in models)):
         raise PartwiseError(
             "This surrogate keeps no held-out errors, so a study would be too sure of itself.\n"
             "Train it again, with intervals, or set errors: false (--no-errors)."
         )
+    return count
+
+
+def picked(draws: int, held: int, rng: np.random.Generator) -> Annotated[np.ndarray, "draw held"]:
+    """Each draw takes one run's errors, or their opposite, and each of those is taken as often."""
+    signs = np.vstack([np.eye(held), -np.eye(held)], dtype=np.float32)
+    return signs[rng.permutation(max(draws, len(signs)))[:draws] % len(signs)]
 
 
 def _at_once(ensemble: Ensemble) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -59,7 +59,16 @@ class Observations:
     sites: dict[str, Sites]
     series: np.ndarray
     """Each row's variable and place, in words."""
-    lines: list[str]
+
+    def of(
+        self, values: Callable[[str, list[int], Points], np.ndarray]
+    ) -> Annotated[np.ndarray, "run row"]:
+        """What is observed of runs, from their `values` of an output at steps and cells."""
+        sites = self.sites.items()
+        found = np.hstack(
+            [own.of(values(name, own.needed_steps, own.cells)) for name, own in sites]
+        )
+        return found[:, np.hstack([own.rows for _, own in sites]).argsort()]
 
 
 def read_observations(
@@ -101,7 +110,7 @@ def read_observations(
         )
         for row in rows[np.isnan([*means])[:, own.cell_of].all(axis=0)]:
             raise PartwiseError(f"{lines[row]}: {series[row]} is inactive.\nCorrect or remove it.")
-    return Observations(values, errors, sites, series.astype(str), lines)
+    return Observations(values, errors, sites, series.astype(str))
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,7 @@ _PASSED_CELLS = 1 << 17  # through the network at once
 _VIEWS = 4  # mirrored or turned, whose answers are averaged
 
 
+@stored
 @dataclass(frozen=True)
 class Corrections:
     """What to add to some runs' predictions."""

@@ -138,10 +138,11 @@ def _user_code(surrogate: Surrogate) -> list[str]:
 
 
 def _disclosure(surrogate: Surrogate) -> str:
+    models = [own for group in surrogate.groups.values() for own in group.outputs.values()]
     if surrogate.has_modes:
         held = "the means, the modes and each training run's coefficients"
         verdict = "Each training run's inputs and outputs can be recovered, up to truncation."
-        if any(own.corrector for g in surrogate.groups.values() for own in g.outputs.values()):
+        if any(own.corrector for own in models):
             verdict += " A corrector may remember further detail."
     elif any(isinstance(group.encoder, Encoder) for group in surrogate.groups.values()):
         held = "the inputs' modes and coefficients, and the outputs' mean and spread"
@@ -152,7 +153,10 @@ def _disclosure(surrogate: Surrogate) -> str:
     else:
         held = "the inputs' means, the outputs' mean and spread, and weights fitted to the runs"
         verdict = "No single training run's fields are stored."
-    return f"{verdict} It holds {held}, so share it only with those who may see the data."
+    if any(own.error_model and own.error_model.samples for own in models):
+        verdict = verdict.replace("No single training run's fields are stored.", "")
+        verdict += " For studies it keeps some runs' errors, and so nearly all of their outputs."
+    return f"{verdict.strip()} It holds {held}, so share it only with those who may see the data."
 
 
 def _origin(surrogate: Surrogate) -> list[str]:

@@ -7,9 +7,11 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from partwise.data.tiles import Place, is_window
+from partwise.data.tiles import Place, is_window, spread_evenly
 from partwise.storage import stored
 from partwise.surrogate.basis import ModeBlock
+from partwise.surrogate.corrector import Corrections
+from partwise.surrogate.validation import MOST_HELD
 
 SAMPLED_LEVEL = 0.9
 _LARGEST_SCORE = 1e3
@@ -45,13 +47,14 @@ class ErrorSamples:
     strides: tuple[int, ...]
     """Each stored cell stands for so many along each axis."""
 
-    def at(self, step: int, window: Place, picks: np.ndarray) -> Annotated[np.ndarray, "pick cell"]:
-        """Any whole number picks a run, and a sign for its errors."""
+    def at(
+        self, step: int, window: Place, weights: Annotated[np.ndarray, "draw run"]
+    ) -> Annotated[np.ndarray, "draw cell"]:
+        """Combinations of the first runs' errors."""
         cells: Any = np.ogrid[window] if is_window(window) and window else window
         own = (along // stride for along, stride in zip(cells, self.strides, strict=True))
-        found = self.values[:, np.abs(self.steps - step).argmin()][:, *own]
-        found = found.reshape(len(found), -1).astype(np.float32)
-        return np.concatenate([found, -found])[picks % (2 * len(found))]
+        found = self.values[: weights.shape[1], np.abs(self.steps - step).argmin()][:, *own]
+        return weights @ found.reshape(len(found), -1).astype(np.float32)
 
 
 @stored
@@ -75,6 +78,8 @@ class ErrorModel:
     runs: int
     """The held-out runs that calibrated it."""
     samples: ErrorSamples | None = None
+    truncated: Corrections | None = None
+    """What the modes leave of the training runs in `library_of`, if that is small enough."""
 
     def usual(self, step: int, window: Place, cells: slice = slice(None)) -> Usual:
         patch, factor = self.maps.patch(step // self.stride, window)[cells], self.factors[step]
@@ -92,6 +97,11 @@ class ErrorModel:
         """Half the width of the interval around these predictions that holds this share."""
         logs = self.by_value(values) + self.by_score(scores(values - mean, usual.spread))
         return np.exp(logs, out=logs) * (self.quantiles(np.array(level)) * usual.error)
+
+
+def library_of(train: int) -> np.ndarray:
+    """The training runs whose own outputs take part in a match."""
+    return spread_evenly(train, MOST_HELD)
 
 
 def scores(anomalies: np.ndarray, spread: np.ndarray) -> np.ndarray:

@@ -123,12 +123,12 @@ class OutputModel:
         return self._bounded(values + reach if level > 0 else values - reach)
 
     def with_errors(
-        self, values: np.ndarray, step: int, window: Place, patch: Patch, picks: np.ndarray
+        self, values: np.ndarray, step: int, window: Place, patch: Patch, weights: np.ndarray
     ) -> Annotated[np.ndarray, "run cell"]:
-        """What the truth may be: each prediction plus one held-out run's whole field of errors."""
+        """What the truth may be: each prediction plus held-out runs' whole fields of errors."""
         if not (own := self.error_model) or not own.samples:
             return values
-        errors = own.samples.at(step, window, picks)
+        errors = own.samples.at(step, window, weights)
         errors *= own.reach(SAMPLED_LEVEL, own.usual(step, window), patch.mean, values)
         return self._bounded(values + errors)
 

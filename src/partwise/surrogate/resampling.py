@@ -147,7 +147,12 @@ def _moved(model: OutputModel, old: Grid, new: Grid, places: dict[str, Coordinat
         stretches = replace(in_time, positions=in_time.positions // errors.stride)
         maps: Any = Interpolated(Blocks((errors.maps,)), (stretches, *in_space))
         errors = replace(
-            errors, maps=maps, stride=1, factors=np.full(new.steps, errors.factors[0]), samples=None
+            errors,
+            maps=maps,
+            stride=1,
+            factors=np.full(new.steps, errors.factors[0]),
+            samples=None,
+            truncated=None,
         )
     model = replace(model, error_model=errors)
     return replace(model, basis=replace(basis, blocks=blocks, places=tuple(values.values())))
