@@ -16,8 +16,8 @@ import xarray as xr
 from deeponet import BATCH, CASES, network
 
 import partwise
-from partwise.config.data_schema import Generate
 from partwise.generators.writing import write_samples
+from partwise.schema.dataset import Generate
 
 PROBLEM, RUNS, POINTS = "diffusion-reaction", 2048, 10  # in each time step
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"

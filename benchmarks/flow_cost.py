@@ -13,14 +13,14 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from partwise.config.data_schema import Dataset, Input, Output
-from partwise.config.flow_schema import Flow, FlowWell
+from partwise.data.deriving import derive
 from partwise.data.indexing import index_dataset
 from partwise.data.sources import Source
-from partwise.features.deriving import derive
 from partwise.features.preparing import prepared
 from partwise.generators.co2 import Co2
 from partwise.generators.flow import write_runs
+from partwise.schema.dataset import Dataset, Input, Output
+from partwise.schema.flow import Flow, FlowWell
 
 RUNS, SPACE, RESERVOIR_VOLUME = 4, ("z", "y", "x"), 0.0023  # of a standard one
 

@@ -22,12 +22,12 @@ import xarray as xr
 import zarr
 
 from partwise.config.reading import parse_config
-from partwise.config.schema import OutputBasis
 from partwise.data.indexing import index_files
 from partwise.kle.first_pass import decompose_output
 from partwise.kle.modes import output_modes
 from partwise.kle.scores import Decomposition
 from partwise.kle.temporal import output_kle
+from partwise.schema.model import OutputBasis
 
 DIMS = ("sample", "time", "z", "y", "x")
 Form = tuple[str, dict[str, Any], Callable[[], object]]

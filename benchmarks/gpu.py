@@ -12,10 +12,10 @@ import torch
 import xarray as xr
 
 import partwise
-from partwise.config.data_schema import Generate
-from partwise.config.schema import PAPER_PRESET, Training
 from partwise.generators.writing import write_samples
 from partwise.latent.networks import Task, train_stack
+from partwise.schema.dataset import Generate
+from partwise.schema.model import PAPER_PRESET, Training
 
 RUNS, INPUTS, OUTPUTS = 72, 18, 12
 RECIPE = Training(**PAPER_PRESET["training"])

@@ -7,12 +7,12 @@ import time
 import numpy as np
 import xarray as xr
 
-from partwise.config.data_schema import Dataset, Input, Output
 from partwise.data.indexing import index_dataset
 from partwise.data.sources import Source
 from partwise.kle.first_pass import decompose_output
 from partwise.kle.scores import Decomposition
 from partwise.kle.solvers import chosen_solver
+from partwise.schema.dataset import Dataset, Input, Output
 
 SHAPES = [
     (100, 400_000),

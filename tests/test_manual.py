@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import xarray as xr
 
-from partwise import api_reference
+from partwise.references import api
 
 ROOT = Path(__file__).parents[1]
 
@@ -48,4 +48,4 @@ def test_links_lead_to_a_file_and_a_heading(page):
 
 
 def test_the_api_reference_is_current():
-    assert api_reference.PAGE.read_text() == api_reference.page()
+    assert api.PAGE.read_text() == api.page()

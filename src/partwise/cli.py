@@ -186,7 +186,7 @@ def _add_studies(commands: Any, using: argparse.ArgumentParser) -> None:
 
 
 def _init(arguments: argparse.Namespace, _: list[str]) -> None:
-    from partwise.config.drafting import write_config
+    from partwise.drafting import write_config
 
     print(write_config(arguments.data, arguments.output))
 

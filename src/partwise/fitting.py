@@ -11,16 +11,15 @@ from typing import Any, cast
 
 import xarray as xr
 
+from partwise.assembly import assembled
 from partwise.calibration.calibrate import calibrate
-from partwise.config.data_schema import Dataset
 from partwise.config.reading import parse_config
 from partwise.config.resolved import resolved
-from partwise.config.schema import Model
-from partwise.config.section import key_of
 from partwise.corrector.request import UNCORRECTED, CorrectorRequest, is_promising
 from partwise.corrector.train import train_corrector
 from partwise.data import guessing
 from partwise.data.decoders import close_files
+from partwise.data.deriving import derive
 from partwise.data.ensemble import Index
 from partwise.data.files import find_files
 from partwise.data.formats.naming import Naming
@@ -34,7 +33,6 @@ from partwise.deeponet.recipe import Request
 from partwise.deeponet.train import train_deeponet
 from partwise.errors import PartwiseError
 from partwise.evaluation.evaluate import evaluate
-from partwise.features.deriving import derive
 from partwise.features.screening import screened
 from partwise.kle.expansions import InputSettings
 from partwise.kle.first_pass import decompose_output
@@ -45,6 +43,9 @@ from partwise.kle.temporal import output_kle
 from partwise.latent.assemble import assemble_latent
 from partwise.latent.dataset import Latent, encoder_ranks
 from partwise.latent.train import train_map
+from partwise.schema.dataset import Dataset
+from partwise.schema.model import Model
+from partwise.schema.section import key_of
 from partwise.surrogate.model import GroupModel, OutputModel, Surrogate
 from partwise.surrogate.provenance import Provenance
 from partwise.surrogate.ranges import training_runs
@@ -204,7 +205,7 @@ def _fit_kl_dnn(
             parts = kles, latent, latent_map, blocks
             correction = train_corrector(index, name, group, *parts, request, seed)
         output = index.dataset.outputs[name]
-        outputs[name] = OutputModel.of(latent, latent_map, blocks, output, field.grid, correction)
+        outputs[name] = assembled(latent, latent_map, blocks, output, field.grid, correction)
         if model.intervals:
             errors = calibrate(index, name, group, outputs[name], seed, correction)
             outputs[name] = replace(outputs[name], error_model=errors)

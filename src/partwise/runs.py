@@ -10,7 +10,6 @@ from typing import Any
 
 import xarray as xr
 
-from partwise.config.data_schema import Dataset, Variable
 from partwise.config.validation import tidied, validated
 from partwise.data.field import Field
 from partwise.data.files import find_files
@@ -22,6 +21,7 @@ from partwise.data.lazy import Paths, as_patterns, is_paths, lazy_array, read_bl
 from partwise.data.shared_grids import side_by_side
 from partwise.data.tiles import TILE_VALUES, tile_shape
 from partwise.errors import PartwiseError
+from partwise.schema.dataset import Dataset, Variable
 
 
 def open_runs(

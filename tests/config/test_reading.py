@@ -1,8 +1,8 @@
 import pytest
 
 from partwise import PartwiseError
-from partwise.config import reference
 from partwise.config.reading import read_config
+from partwise.references import config as reference
 from partwise.workflow.layout import HOME
 
 DATA = """\

@@ -2,9 +2,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from partwise.config.data_schema import Dataset
 from partwise.data.ensemble import Ensemble
 from partwise.data.split import split_runs
+from partwise.schema.dataset import Dataset
 
 
 def split(labels, groups=None, test=0.1, seed=0, train_runs=None):

@@ -8,9 +8,9 @@ from ensembles import ensemble
 from torch import nn
 
 import partwise
-from partwise.config.data_schema import Generate
 from partwise.generators.writing import write_samples
-from partwise.surrogate.layers import NUMPY
+from partwise.schema.dataset import Generate
+from partwise.training.layers import NUMPY
 from partwise.training.operations import TORCH
 
 PAPER = {"kind": "deeponet", "preset": "paper", "training": {"epochs": 1}}

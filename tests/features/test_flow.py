@@ -8,8 +8,6 @@ from hypothesis import strategies as st
 
 import partwise
 from partwise import PartwiseError
-from partwise.config.data_schema import Dataset, Input, Output
-from partwise.config.flow_schema import Flow, FlowWell
 from partwise.data.indexing import index_dataset
 from partwise.data.sources import Source
 from partwise.features.flow.pressure import pressures
@@ -17,6 +15,8 @@ from partwise.features.flow.rock import Geology
 from partwise.features.flow.tracer import Downhill, carried, drifted
 from partwise.features.flow.wells import periods_of
 from partwise.features.preparing import prepared
+from partwise.schema.dataset import Dataset, Input, Output
+from partwise.schema.flow import Flow, FlowWell
 
 DARCY = 0.008527
 

@@ -9,7 +9,7 @@ from projects import Project, command, rules_in
 
 import partwise
 from partwise import PartwiseError
-from partwise.features import own
+from partwise.surrogate import own_features as own
 
 CODE = """
 import numpy as np, xarray as xr

@@ -10,13 +10,13 @@ from projects import command
 
 import partwise
 from partwise import PartwiseError
-from partwise.config.data_schema import Dataset, Input, Output
-from partwise.config.flow_schema import Flow
+from partwise.data.deriving import run_inputs
 from partwise.data.indexing import index_files
-from partwise.features.deriving import run_inputs
 from partwise.features.preparing import prepared
 from partwise.generators.co2_deck import keyword
 from partwise.generators.flow import simulate
+from partwise.schema.dataset import Dataset, Input, Output
+from partwise.schema.flow import Flow
 
 pytestmark = pytest.mark.skipif(not find_spec("opm"), reason="needs OPM Flow")
 SHAPE, RUNS = (4, 5, 8), 4

@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from partwise import PartwiseError
-from partwise.config.data_schema import Generate
 from partwise.data.eclipse.case import open_case
 from partwise.generators import flow
 from partwise.generators.co2 import Co2
 from partwise.generators.co2_deck import deck
 from partwise.generators.problems import description_of, files_in
+from partwise.schema.dataset import Generate
 from partwise.steps import generate
 
 TINY = {"nx": 7, "ny": 6, "nz": 4, "steps": 5}

@@ -5,10 +5,10 @@ import pytest
 import xarray as xr
 
 from partwise import PartwiseError
-from partwise.config.data_schema import Generate
 from partwise.config.reading import parse_config
 from partwise.generators.problems import PROBLEMS
 from partwise.generators.writing import write_samples
+from partwise.schema.dataset import Generate
 from partwise.workflow.plan import Plan
 
 OWN = """

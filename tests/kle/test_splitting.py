@@ -11,8 +11,6 @@ from ensembles import ensemble
 from threadpoolctl import threadpool_info
 
 from partwise import parallel
-from partwise.config.data_schema import Dataset, Input, Output
-from partwise.config.schema import OutputBasis
 from partwise.data.indexing import index_files
 from partwise.deeponet.moments import output_moments
 from partwise.kle import step_matrix
@@ -20,6 +18,8 @@ from partwise.kle.first_pass import decompose_output
 from partwise.kle.modes import output_modes
 from partwise.kle.scores import Decomposition, StepScores
 from partwise.kle.temporal import output_kle
+from partwise.schema.dataset import Dataset, Input, Output
+from partwise.schema.model import OutputBasis
 
 DATASET = Dataset(
     ("a.nc",), None, "run", "time", inputs={"k": Input()}, outputs={"u": Output()}, test=4

@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from partwise.config.schema import Network, Sampling, Training
 from partwise.deeponet.recipe import Request
 from partwise.papers.deeponet.timing import step_times
 from partwise.papers.verdicts import FAILS, HOLDS, OPEN, Claim, Ratio
+from partwise.schema.model import Network, Sampling, Training
 from partwise.training.history import History
 
 

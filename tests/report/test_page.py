@@ -1,6 +1,8 @@
 import base64
 import io
 import re
+import shutil
+import subprocess
 from html.parser import HTMLParser
 
 import numpy as np
@@ -81,3 +83,33 @@ def test_a_sweep_is_ranked_and_only_the_best_of_many_is_pictured(evaluated):
     assert "<td>[[k], [rate]]</td>" in table
     assert re.findall(r'<h2 id="[\w-]+">(.*?): u', page) == ["s+1"]
     assert set(re.findall(r'href="#(.*?)"', page)) == set(re.findall(r' id="(.*?)"', page))
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_a_browser_shows_the_page_without_errors_or_requests(evaluated, tmp_path):
+    name = "<img src=x onerror=alert(1)> & 'q\""
+    data = ensemble().rename(u=name)
+    study = partwise.monte_carlo(partwise.fit(data, "rate", name, training=LINEAR), draws=8)
+    page = render({name: evaluated(data, [name])}, studies={name: study})
+    # The page's own requests would be logged as violations, and the script counts what is shown.
+    probe = """<meta http-equiv="Content-Security-Policy"
+        content="default-src data:; style-src 'unsafe-inline'; script-src 'nonce-a'">
+        <script nonce="a">onload = () => console.log("shown", [...document.images].filter(
+        image => image.naturalWidth).length, document.querySelector("td").innerText)</script>"""
+    (tmp_path / "report.html").write_text(page.replace("<head>", "<head>" + probe), "utf-8")
+    options = "--headless --no-sandbox --disable-gpu --disable-background-networking --dump-dom"
+    done = subprocess.run(
+        [
+            "chromium",
+            *options.split(),
+            "--enable-logging=stderr",
+            "--user-data-dir=profile",
+            "report.html",
+        ],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    (message,) = (line for line in done.stderr.splitlines() if ":CONSOLE" in line)
+    assert f"shown {page.count('data:image/png')} {name}" in message

@@ -6,7 +6,7 @@ from scipy import ndimage, stats
 
 import partwise
 from partwise import PartwiseError
-from partwise.config.study_schema import Study
+from partwise.schema.study import Study
 from partwise.studies.priors import Prior
 
 NORMAL = dict.fromkeys("abc", "normal(0, 1)")

@@ -6,8 +6,8 @@ import torch
 from ensembles import ensemble
 
 import partwise
-from partwise.config.schema import Training
 from partwise.latent.networks import Task, train_stack
+from partwise.schema.model import Training
 from partwise.training import loop
 from partwise.training.schedule import Schedule
 

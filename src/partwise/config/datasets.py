@@ -6,10 +6,10 @@ import json
 import re
 from typing import Any
 
-from partwise.config.data_schema import Dataset
 from partwise.config.validation import check_name, tidied, validated
 from partwise.errors import PartwiseError, listing, suggestion
 from partwise.generators.problems import PROBLEMS, description_of
+from partwise.schema.dataset import Dataset
 
 
 def completed_dataset(name: str, raw: dict[str, Any]) -> dict[str, Any]:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from partwise.config.schema import Config
 from partwise.config.sweeps import sweeps_of
 from partwise.errors import PartwiseError, suggestion
+from partwise.schema.model import Config
 
 _SWEPT = {"spacing": {"points", "sampling"}}
 

@@ -11,19 +11,19 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from partwise.config.datasets import completed_dataset
-from partwise.config.flow_schema import Flow
 from partwise.config.paper_parts import check_papers
-from partwise.config.schema import (
+from partwise.config.studies import completed_studies
+from partwise.config.sweeps import Variant, variants
+from partwise.config.validation import check_name, merged, tidied, validated
+from partwise.errors import PartwiseError, listing, suggestion
+from partwise.schema.flow import Flow
+from partwise.schema.model import (
     DEEPONET_PRESET,
     OF_ONE_KIND,
     PAPER_PRESET,
     Config,
     Settings,
 )
-from partwise.config.studies import completed_studies
-from partwise.config.sweeps import Variant, variants
-from partwise.config.validation import check_name, merged, tidied, validated
-from partwise.errors import PartwiseError, listing, suggestion
 
 _SETTINGS = [field.name for field in dataclasses.fields(Settings)]
 

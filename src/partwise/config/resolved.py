@@ -6,8 +6,8 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-from partwise.config.schema import OF_ONE_KIND, Config, Model
-from partwise.config.section import key_of
+from partwise.schema.model import OF_ONE_KIND, Config, Model
+from partwise.schema.section import key_of
 
 
 def resolved(config: Config, name: str) -> dict[str, Any]:

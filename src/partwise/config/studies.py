@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from partwise.config.schema import Config
-from partwise.config.study_schema import Study
 from partwise.config.validation import check_name
 from partwise.errors import PartwiseError, suggestion
+from partwise.schema.model import Config
+from partwise.schema.study import Study
 
 
 def completed_studies(config: Config) -> dict[str, Study]:

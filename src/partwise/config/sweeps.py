@@ -12,9 +12,9 @@ from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any
 
-from partwise.config.schema import Model
 from partwise.config.validation import merged, tidied, validated
 from partwise.errors import PartwiseError
+from partwise.schema.model import Model
 
 MOST_VARIANTS = 1000
 _LONGEST_NAME, _LONGEST_VALUE = 100, 24

@@ -12,13 +12,13 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from partwise.config.schema import (
+from partwise.data.labels import text
+from partwise.errors import PartwiseError, suggestion
+from partwise.schema.model import (
     Config,
     OutputBasis,
 )
-from partwise.config.section import key_of
-from partwise.data.labels import text
-from partwise.errors import PartwiseError, suggestion
+from partwise.schema.section import key_of
 
 _LISTS = {
     "files",

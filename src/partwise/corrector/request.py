@@ -8,9 +8,9 @@ from typing import Annotated
 
 import numpy as np
 
-from partwise.config.schema import Model, Settings
 from partwise.data.ensemble import Group, Index
 from partwise.latent.effort import Effort
+from partwise.schema.model import Model, Settings
 from partwise.storage import stored
 from partwise.surrogate.corrector import Corrector
 from partwise.surrogate.scene import lies_on

@@ -11,13 +11,13 @@ from typing import Annotated, NoReturn
 
 import numpy as np
 
-from partwise.config.data_schema import Dataset, Input
 from partwise.data.ensemble import Ensemble, Group, Index
 from partwise.data.field import Field, StepReader
 from partwise.data.labels import natural, or_exclude
 from partwise.data.tiles import CACHE_VALUES, TILE_VALUES, Window, everything, tiles
 from partwise.errors import PartwiseError, listing
 from partwise.parallel import in_order, progress
+from partwise.schema.dataset import Dataset, Input
 
 KINDS = ("missing", "extra", "infinite", "domain")
 _QUICK_VALUES = 1 << 29  # so many are checked in a second or two

@@ -11,7 +11,6 @@ from typing import Annotated
 import numpy as np
 import xarray as xr
 
-from partwise.config.data_schema import MOST_STEPS, Dataset, Output, Selection, Variable
 from partwise.data.arrays import Array, MappedArray
 from partwise.data.field import Field, Piece
 from partwise.data.grid import Coordinate, Grid
@@ -20,6 +19,7 @@ from partwise.data.sources import Source, plain_attrs, plain_coordinate
 from partwise.data.tiles import tile_shape
 from partwise.data.times import InterpolatedArray, positions_of
 from partwise.errors import PartwiseError, listing, suggestion
+from partwise.schema.dataset import MOST_STEPS, Dataset, Output, Selection, Variable
 
 MOST_CELLS = 1 << 30  # in one step of one run
 _COMPARED_GRIDS = 16  # past this many kinds, a file is simply one more odd one

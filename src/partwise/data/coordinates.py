@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from partwise.config.data_schema import Dataset
 from partwise.data.field import Field
 from partwise.data.grid import Coordinate
 from partwise.errors import PartwiseError, listing, suggestion
+from partwise.schema.dataset import Dataset
 
 _DIRECTIONS = ("x", "y", "z")
 

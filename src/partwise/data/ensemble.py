@@ -8,14 +8,16 @@ from typing import Annotated
 
 import numpy as np
 
-from partwise.config.data_schema import Dataset
 from partwise.data import times  # noqa: F401  (a stored index may hold its arrays)
 from partwise.data.derived import NOTHING_DERIVED, Derived
 from partwise.data.eclipse import arrays  # noqa: F401  (the same)
 from partwise.data.field import Field
-from partwise.data.grid import Coordinate
+from partwise.data.grid import Coordinate, Grid
 from partwise.errors import PartwiseError, listing
+from partwise.schema.dataset import Dataset
 from partwise.storage import stored
+
+_MOST_PARAMETERS = 256
 
 
 @stored
@@ -34,6 +36,13 @@ class Ensemble:
     """Further fields: the cells' weights or, of runs to predict, their own grids."""
     tested: tuple[str, ...] = ()
     """The labels of the runs that came from test files."""
+
+    def is_parameter_vector(self, grid: Grid) -> bool:
+        """Whether an input is a short list along an axis of no output: likely in mixed units."""
+        others = {dim for field in self.outputs.values() for dim in field.pieces[0].values.dims}
+        return (
+            len(grid.dims) == 1 and grid.dims[0] not in others and grid.shape[0] <= _MOST_PARAMETERS
+        )
 
     def describe(self, run: int) -> str:
         return f"{self.sample_dim} {self.labels[run]}"

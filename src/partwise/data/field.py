@@ -11,7 +11,6 @@ from typing import Annotated, Literal, Protocol
 
 import numpy as np
 
-from partwise.config.data_schema import Input, Variable
 from partwise.data import staging
 from partwise.data.arrays import Array, MappedArray
 from partwise.data.decoders import OPEN_FILES
@@ -25,6 +24,7 @@ from partwise.data.tiles import (
 )
 from partwise.errors import PartwiseError
 from partwise.parallel import in_order
+from partwise.schema.dataset import Input, Variable
 from partwise.storage import stored
 
 TRANSFORMS = {"log": np.log, "log10": np.log10, "sqrt": np.sqrt}

@@ -10,10 +10,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from partwise.config.data_schema import Dataset
 from partwise.data.eclipse import names as cases
 from partwise.data.labels import natural, tags
 from partwise.errors import PartwiseError
+from partwise.schema.dataset import Dataset
 
 SAMPLE = "{sample}"
 PARAMETERS = "parameters.txt"

@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from partwise.config.data_schema import Dataset, Variable
 from partwise.data.collector import Collector
 from partwise.data.coordinates import coordinate_arrays, given_coordinates, with_coordinates
 from partwise.data.ensemble import Ensemble
@@ -19,6 +18,7 @@ from partwise.data.joining import Run, join
 from partwise.data.labels import or_exclude
 from partwise.data.sources import Source
 from partwise.errors import PartwiseError, listing, suggestion
+from partwise.schema.dataset import Dataset, Variable
 
 TEST_PREFIX = "test-"
 

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from partwise.config.data_schema import MOST_RUNS, Dataset
 from partwise.data.arrays import Array
 from partwise.data.collector import Collector
 from partwise.data.grid import Coordinate
 from partwise.data.labels import is_number, text
 from partwise.data.sources import Source, plain_attrs, plain_coordinate
 from partwise.errors import PartwiseError, listing
+from partwise.schema.dataset import MOST_RUNS, Dataset
 
 Wanted = Collector | str
 """A variable's collector, or the name of the variable that groups the runs."""

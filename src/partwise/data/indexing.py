@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
-from partwise.config.data_schema import Dataset, Variable
 from partwise.data import guessing
 from partwise.data.checks import check_inputs, refuse_with_values
 from partwise.data.ensemble import Ensemble, Index
@@ -18,6 +17,7 @@ from partwise.data.sources import Source
 from partwise.data.split import split_runs
 from partwise.data.variations import note_unlisted, spread_out
 from partwise.errors import PartwiseError, listing, suggestion
+from partwise.schema.dataset import Dataset, Variable
 
 
 def index_files(

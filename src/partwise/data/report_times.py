@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 import xarray as xr
 
-from partwise.config.data_schema import Dataset
 from partwise.data.sources import Source, plain_attrs
 from partwise.errors import PartwiseError
+from partwise.schema.dataset import Dataset
 
 _NAMES = ("time", "times", "Time", "TIME", "t")
 

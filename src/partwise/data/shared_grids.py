@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
-from partwise.config.data_schema import Output
 from partwise.data.grid import Coordinate, Grid
+from partwise.schema.dataset import Output
 
 
 def side_by_side(outputs: Mapping[str, Output], grids: Mapping[str, Grid]) -> dict[str, Grid]:

@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from partwise.config.data_schema import Dataset
 from partwise.data.ensemble import Ensemble, Group
 from partwise.data.labels import natural, or_exclude
 from partwise.data.twins import find_twins
 from partwise.errors import PartwiseError, listing
+from partwise.schema.dataset import Dataset
 
 FOLDS = 8
 FEWEST_RUNS = 3  # a fold must be left with two runs to have any variance

@@ -9,11 +9,11 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 
 import numpy as np
 
-from partwise.config.data_schema import Dataset
 from partwise.data import guessing
 from partwise.data.files import File
 from partwise.data.sources import Source, masked
 from partwise.errors import PartwiseError, listing
+from partwise.schema.dataset import Dataset
 
 logger = logging.getLogger("partwise")
 

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from partwise.config.schema import InputBasis
 from partwise.data.checks import refuse_constant_inputs
 from partwise.data.ensemble import Ensemble, Group, Index
 from partwise.data.field import Field
@@ -18,7 +17,8 @@ from partwise.kle.expansions import InputKLE
 from partwise.kle.modes import input_modes
 from partwise.kle.ranks import input_rank
 from partwise.kle.spectrum import modes_for_tolerance
-from partwise.kle.weights import is_parameter_vector, standardising_weights
+from partwise.kle.weights import standardising_weights
+from partwise.schema.model import InputBasis
 from partwise.surrogate.encoder import Encoder
 from partwise.surrogate.sensors import Scaling, Sensors
 
@@ -101,6 +101,6 @@ def _scaling(ensemble: Ensemble, field: Field, group: Group, normalize: bool) ->
     if not normalize:
         offset, scale = plain_scaling(float(np.nanmean(mean)), variance + float(np.nanvar(mean)))
         return Scaling(np.asarray(0 * mean + offset), np.array(1 / scale))
-    if is_parameter_vector(ensemble, field.grid):
+    if ensemble.is_parameter_vector(field.grid):
         return Scaling(mean, np.sqrt(standardising_weights(field, group)))
     return Scaling(mean, np.array(variance**-0.5))

@@ -12,8 +12,8 @@ from partwise.deeponet.encoding import is_image
 from partwise.deeponet.objective import Networks
 from partwise.deeponet.recipe import Recipe, Request
 from partwise.surrogate.branch import Branch, Stem
-from partwise.surrogate.layers import KERNEL
 from partwise.surrogate.trunk import Trunk
+from partwise.training.layers import KERNEL
 from partwise.training.schedule import dense_layers
 
 _FILTERS = (40, 60, 100)  # Table 2

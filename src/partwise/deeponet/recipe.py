@@ -6,8 +6,8 @@ import math
 from dataclasses import dataclass, fields
 from typing import Any
 
-from partwise.config.schema import Model, Network, Sampling, Settings, Training
 from partwise.data.grid import Grid
+from partwise.schema.model import Model, Network, Sampling, Settings, Training
 from partwise.storage import stored
 
 _SHARED_POINTS = 256

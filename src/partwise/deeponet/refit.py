@@ -15,8 +15,8 @@ from partwise.deeponet.objective import Networks
 from partwise.kle.spectrum import eigenpairs
 from partwise.latent.ridge import PENALTIES, Ridge
 from partwise.surrogate.branch import Branch
-from partwise.surrogate.layers import NUMPY
 from partwise.surrogate.validation import HeldOut
+from partwise.training.layers import NUMPY
 from partwise.training.operations import TORCH
 
 _FLOOR = 1e-9  # of the trunk's power; weaker directions hold little but float32's rounding

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from partwise.config.flow_schema import Flow
 from partwise.data.derived import Feature
 from partwise.data.ensemble import Ensemble, Group, Index
 from partwise.data.tiles import spread_evenly
 from partwise.errors import PartwiseError, listing
 from partwise.features.flow.from_cases import checked_cases, flow_of_cases
 from partwise.features.flow.from_config import flow_of_config
-from partwise.features.own import OwnFeature
+from partwise.schema.flow import Flow
+from partwise.surrogate.own_features import OwnFeature
 
 _LOOKED_AT = 8
 

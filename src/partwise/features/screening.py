@@ -13,12 +13,12 @@ import numpy as np
 
 from partwise.data.checks import check_inputs
 from partwise.data.derived import Derived
+from partwise.data.deriving import Features, Fields, with_fields
 from partwise.data.ensemble import Ensemble, Group, Index
 from partwise.data.field import Field
 from partwise.data.grid import Grid
 from partwise.data.tiles import TILE_VALUES, everything, pieces, spread_evenly
 from partwise.errors import listing
-from partwise.features.deriving import Features, Fields, with_fields
 from partwise.kle.spectrum import principal_axes, reciprocal
 from partwise.kle.weights import focus_weights
 from partwise.latent.ridge import held_out_errors

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import numpy as np
 
-from partwise.config.section import Section
 from partwise.generators import gaussian_process
 from partwise.generators.samples import Points, Positive, Samples
+from partwise.schema.section import Section
 
 
 def solve(source: Annotated[np.ndarray, "sample time"]) -> Annotated[np.ndarray, "sample time"]:

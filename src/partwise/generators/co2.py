@@ -13,7 +13,7 @@ from typing import Annotated
 import numpy as np
 from annotated_types import Ge, Le
 
-from partwise.config.section import Section
+from partwise.schema.section import Section
 
 START = date(2012, 1, 1)
 TOP = 2040.0

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import numpy as np
 
-from partwise.config.section import Section
 from partwise.errors import PartwiseError
 from partwise.generators import gaussian_process
 from partwise.generators.samples import Points, Positive, Samples
+from partwise.schema.section import Section
 
 
 def solve(

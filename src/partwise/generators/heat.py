@@ -7,9 +7,9 @@ from typing import Annotated
 import numpy as np
 from annotated_types import Ge, Gt, Le
 
-from partwise.config.section import Section
 from partwise.generators import gaussian_process
 from partwise.generators.samples import Positive, Samples
+from partwise.schema.section import Section
 
 
 def solve(conductivity: Annotated[np.ndarray, "y x"]) -> Annotated[np.ndarray, "y x"]:

@@ -7,12 +7,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from partwise.config.data_schema import Generate
 from partwise.data.tiles import pieces
 from partwise.generators.antiderivative import Antiderivative
 from partwise.generators.co2 import Co2
 from partwise.generators.diffusion_reaction import DiffusionReaction
 from partwise.generators.heat import Heat
+from partwise.schema.dataset import Generate
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,12 @@ import netCDF4
 import numpy as np
 import xarray as xr
 
-from partwise.config.data_schema import Generate
 from partwise.data.tiles import TILE_VALUES, pieces
 from partwise.generators import own
 from partwise.generators.problems import PROBLEMS
 from partwise.generators.samples import Samples
 from partwise.parallel import progress, serial_blas
+from partwise.schema.dataset import Generate
 
 _MOST_AT_ONCE = 256  # more leave a core's cache
 

@@ -10,9 +10,9 @@ from typing import Annotated
 
 import numpy as np
 
-from partwise.config.schema import InputBasis
 from partwise.data.tiles import Window
 from partwise.kle.scores import Decomposition
+from partwise.schema.model import InputBasis
 from partwise.storage import stored
 
 

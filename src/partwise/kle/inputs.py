@@ -16,7 +16,6 @@ from partwise.kle.joint import joint_kle
 from partwise.kle.weights import (
     applies,
     focus_weights,
-    is_parameter_vector,
     standardising_weights,
     volume_weights,
 )
@@ -66,7 +65,7 @@ def _kle(
         if settings.focus and field.grid.dims not in focus:
             focus[field.grid.dims] = focus_weights(ensemble, group, field.grid)
         own = focus.get(field.grid.dims)
-        if settings.scale and is_parameter_vector(ensemble, field.grid):
+        if settings.scale and ensemble.is_parameter_vector(field.grid):
             own = standardising_weights(field, group)
         if volumes and applies(ensemble, volumes, field):
             own = volume_weights(ensemble, volumes, field, group) * (1 if own is None else own)

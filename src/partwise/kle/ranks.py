@@ -6,9 +6,9 @@ import logging
 
 import numpy as np
 
-from partwise.config.schema import InputBasis
 from partwise.kle.expansions import InputKLE
 from partwise.kle.spectrum import modes_for_tolerance
+from partwise.schema.model import InputBasis
 
 logger = logging.getLogger("partwise")
 

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import numpy as np
 
-from partwise.config.schema import Basis, Solver
+from partwise.schema.model import Basis, Solver
 from partwise.storage import stored
 
 

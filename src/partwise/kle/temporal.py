@@ -7,12 +7,12 @@ from typing import Annotated
 
 import numpy as np
 
-from partwise.config.schema import OutputBasis
 from partwise.kle.expansions import OutputKLE
 from partwise.kle.joint import joint_kle
 from partwise.kle.ranks import fixed_rank
 from partwise.kle.scores import StepScores, padded
 from partwise.kle.spectrum import principal_axes, reciprocal, shrinkage
+from partwise.schema.model import OutputBasis
 
 _OPEN_TIME_MODES = 32  # the most that validation chooses from
 _OPEN_FULL_MODES = 256

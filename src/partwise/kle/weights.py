@@ -17,7 +17,6 @@ from partwise.kle.reading import read_steps
 from partwise.kle.spectrum import reciprocal
 from partwise.parallel import on_workers
 
-_MOST_PARAMETERS = 256
 _FOCUS_RUNS = 32
 _FOCUS_VALUES = 1 << 26
 _FOCUS_STEPS = (2, 10)  # the fewest and the most
@@ -53,12 +52,6 @@ def volume_weights(
             "Correct it, or remove weights."
         )
     return np.where(usable, weights / weights[active].mean(dtype=float), 1.0)
-
-
-def is_parameter_vector(ensemble: Ensemble, grid: Grid) -> bool:
-    """Whether an input is a short list along an axis that no output has: likely in mixed units."""
-    others = {dim for field in ensemble.outputs.values() for dim in field.pieces[0].values.dims}
-    return len(grid.dims) == 1 and grid.dims[0] not in others and grid.shape[0] <= _MOST_PARAMETERS
 
 
 def standardising_weights(field: Field, group: Group) -> Annotated[np.ndarray, "cell"]:

@@ -13,7 +13,6 @@ from typing import Annotated
 
 import numpy as np
 
-from partwise.config.schema import InputBasis
 from partwise.data.ensemble import Group
 from partwise.data.tiles import size_of
 from partwise.kle.expansions import InputKLE, OutputKLE
@@ -21,6 +20,7 @@ from partwise.kle.ranks import input_rank
 from partwise.kle.spectrum import eigenpairs, modes_for_tolerance, principal_axes
 from partwise.latent.dataset import Fold, Latent
 from partwise.latent.ridge import PENALTIES, held_out_errors
+from partwise.schema.model import InputBasis
 
 _TOLERANCE = 0.003  # of the mean squared error: what smaller ranks may cost
 _PREDICTABLE = 0.05  # an error below this share of the variance marks a smooth problem

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from partwise.config.schema import Model
+from partwise.schema.model import Model
 from partwise.storage import stored
 
 _MAP_SHARE = 0.25  # of the budget, where a corrector may follow

@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from partwise.config.schema import Training
-from partwise.surrogate.layers import NUMPY, dense
+from partwise.schema.model import Training
 from partwise.training.checkpoints import NO_CHECKPOINTS, Checkpoints
 from partwise.training.history import History
+from partwise.training.layers import NUMPY, dense
 from partwise.training.loop import chosen_device, optimise
 from partwise.training.operations import TORCH
 from partwise.training.schedule import Schedule, dense_layers

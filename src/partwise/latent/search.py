@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from partwise.config.schema import Training
 from partwise.latent.networks import Task, train_stack
+from partwise.schema.model import Training
 from partwise.training.checkpoints import NO_CHECKPOINTS, Checkpoints
 
 _PENALTIES = (1e-4, 0.05, 1.0)  # on the sum over runs, as in Eq 7

@@ -8,7 +8,6 @@ from typing import Annotated
 
 import numpy as np
 
-from partwise.config.schema import Training
 from partwise.kle.spectrum import principal_axes, reciprocal
 from partwise.latent.dataset import Fold, Latent
 from partwise.latent.effort import PLAIN, Effort
@@ -16,10 +15,11 @@ from partwise.latent.networks import Task, train_stack
 from partwise.latent.ridge import PENALTIES, Ridge, held_out_errors
 from partwise.latent.rivals import process_map, process_share, the_better
 from partwise.latent.search import choose_network
-from partwise.surrogate.layers import of_members
+from partwise.schema.model import Training
 from partwise.surrogate.network import LatentMap
 from partwise.surrogate.validation import HeldOut, Trial
 from partwise.training.checkpoints import NO_CHECKPOINTS, Checkpoints
+from partwise.training.layers import of_members
 from partwise.training.loop import check_finite
 
 _NETWORK_OUTPUTS = 128  # the most; the linear term has no such limit

@@ -1,10 +1,10 @@
 """Pair an output's coefficients with the inputs', and fix the open ranks."""
 
-from partwise.config.schema import InputBasis
 from partwise.data.ensemble import Index
 from partwise.kle.expansions import InputKLE, OutputKLE
 from partwise.latent.assemble import assemble_latent
 from partwise.latent.dataset import Latent
+from partwise.schema.model import InputBasis
 from partwise.workflow.job import ByGroup
 
 

@@ -3,10 +3,10 @@
 import tempfile
 from pathlib import Path
 
-from partwise.config.schema import InputBasis
 from partwise.data.ensemble import Index
 from partwise.deeponet.encoding import branch_encoder
 from partwise.kle.expansions import InputKLE
+from partwise.schema.model import InputBasis
 from partwise.surrogate.encoder import Encoder
 from partwise.surrogate.sensors import Sensors
 from partwise.workflow.job import ByGroup

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from partwise.assembly import correction_in, output_model
 from partwise.calibration.calibrate import calibrate
-from partwise.config.data_schema import Output
 from partwise.data.ensemble import Index
-from partwise.surrogate.assembly import correction_in, output_model
+from partwise.schema.dataset import Output
 from partwise.surrogate.error_model import ErrorModel
 
 

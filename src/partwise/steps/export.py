@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-from partwise.config.data_schema import Output
+from partwise.assembly import output_model
 from partwise.data.ensemble import Index
-from partwise.surrogate.assembly import output_model
+from partwise.schema.dataset import Output
 from partwise.surrogate.encoder import Encoder
 from partwise.surrogate.model import GroupModel, OutputModel, Surrogate
 from partwise.surrogate.provenance import Provenance, TrainingRuns

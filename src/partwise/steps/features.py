@@ -3,9 +3,9 @@
 import tempfile
 from pathlib import Path
 
+from partwise.data.deriving import Features, Fields, derive
 from partwise.data.ensemble import Index
-from partwise.features.deriving import Features, Fields, derive
-from partwise.features.own import allow
+from partwise.surrogate.own_features import allow
 from partwise.workflow.job import Block
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from partwise.config.data_schema import Generate
 from partwise.generators.co2 import Co2
 from partwise.generators.flow import write_runs
 from partwise.generators.problems import SAMPLES_FILE
 from partwise.generators.writing import write_samples
+from partwise.schema.dataset import Generate
 
 
 def run(generate: Generate, samples: slice, seed: int, code: str) -> Callable[[Path], None]:

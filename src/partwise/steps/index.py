@@ -1,8 +1,8 @@
 """Check headers and inputs, and split the runs."""
 
-from partwise.config.data_schema import Dataset
 from partwise.data.ensemble import Index
 from partwise.data.indexing import index_files
+from partwise.schema.dataset import Dataset
 
 
 def run(

@@ -1,8 +1,8 @@
 """Measure the time and memory of each group's KLEs."""
 
-from partwise.config.schema import InputBasis, OutputBasis
 from partwise.data.ensemble import Index
 from partwise.papers.kl_dnn.costs import GroupCosts, group_costs
+from partwise.schema.model import InputBasis, OutputBasis
 from partwise.workflow.job import ByGroup
 
 

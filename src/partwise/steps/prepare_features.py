@@ -1,9 +1,9 @@
 """Set up a model's features from the training runs."""
 
-from partwise.config.flow_schema import Flow
+from partwise.data.deriving import Features
 from partwise.data.ensemble import Index
-from partwise.features.deriving import Features
 from partwise.features.preparing import prepared
+from partwise.schema.flow import Flow
 
 
 def run(index: Index, names: tuple[str, ...], flow: Flow, code: tuple[str, ...]) -> Features:

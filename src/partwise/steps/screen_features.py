@@ -1,7 +1,7 @@
 """Add to the index those derived fields that help on held-out runs."""
 
+from partwise.data.deriving import Features, Fields
 from partwise.data.ensemble import Index
-from partwise.features.deriving import Features, Fields
 from partwise.features.screening import screened
 
 

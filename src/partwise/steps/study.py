@@ -4,12 +4,12 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from partwise.config.study_schema import Study
-from partwise.features.own import allow
+from partwise.schema.study import Study
 from partwise.studies.member_files import write_members
 from partwise.studies.results import write_result
 from partwise.studies.running import run_study
 from partwise.surrogate.model import Surrogate
+from partwise.surrogate.own_features import allow
 
 
 def run(

@@ -1,10 +1,10 @@
 """Join an output's blocks, and expand them in time."""
 
-from partwise.config.schema import OutputBasis
 from partwise.data.ensemble import Index
 from partwise.kle.expansions import OutputKLE
 from partwise.kle.scores import StepScores
 from partwise.kle.temporal import output_kle
+from partwise.schema.model import OutputBasis
 from partwise.workflow.job import ByGroup
 
 

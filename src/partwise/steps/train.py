@@ -1,11 +1,11 @@
 """Train the map to one output's coefficients."""
 
-from partwise.config.schema import Training
 from partwise.corrector.request import is_promising
 from partwise.data.ensemble import Index
 from partwise.latent.dataset import Latent
 from partwise.latent.effort import Effort
 from partwise.latent.train import train_map
+from partwise.schema.model import Training
 from partwise.surrogate.network import LatentMap
 from partwise.training.checkpoints import Checkpoints
 from partwise.workflow.job import ByGroup

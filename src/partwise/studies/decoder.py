@@ -12,9 +12,9 @@ import numpy as np
 from scipy.linalg import toeplitz
 from scipy.special import ndtr, ndtri
 
-from partwise.config.data_schema import Input
 from partwise.data.tiles import TILE_VALUES, Window, everything, pieces, spread_evenly
 from partwise.kle.spectrum import eigenpairs, reciprocal
+from partwise.schema.dataset import Input
 from partwise.surrogate.encoder import Encoder, FieldModes
 
 _INVERSES: dict[str, Any] = {"log": np.exp, "log10": lambda values: 10**values, "sqrt": np.square}

@@ -9,10 +9,10 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import xarray as xr
 
-from partwise.config.study_schema import Study
 from partwise.data.grid import Grid
 from partwise.errors import PartwiseError
 from partwise.parallel import progress
+from partwise.schema.study import Study
 from partwise.studies.combining import combined
 from partwise.studies.conditioning import Conditioning, in_units
 from partwise.studies.members import Batch, held_runs_of, predicted, shares_of

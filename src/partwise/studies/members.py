@@ -10,11 +10,11 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from partwise.data.deriving import with_kept_fields
 from partwise.data.ensemble import Ensemble
 from partwise.data.field import Field
 from partwise.data.tiles import Place, extent, is_window, pieces
 from partwise.errors import PartwiseError
-from partwise.features.deriving import with_kept_fields
 from partwise.parallel import progress
 from partwise.storage import release
 from partwise.studies import scratch

@@ -11,8 +11,6 @@ from typing import Annotated
 import numpy as np
 import xarray as xr
 
-from partwise.config.data_schema import Input
-from partwise.config.study_schema import Study
 from partwise.data.arrays import HeldArray, ListedArray
 from partwise.data.ensemble import Ensemble
 from partwise.data.field import Field, Piece
@@ -20,6 +18,8 @@ from partwise.data.labels import text
 from partwise.data.lazy import Paths
 from partwise.data.tiles import everything, spread_evenly
 from partwise.errors import PartwiseError, listing
+from partwise.schema.dataset import Input
+from partwise.schema.study import Study
 from partwise.storage import release
 from partwise.studies import scratch
 from partwise.studies.decoder import Decoder, untransformed

@@ -11,11 +11,11 @@ from typing import Annotated, Any
 import numpy as np
 import xarray as xr
 
-from partwise.config.study_schema import Study
 from partwise.data.eclipse.corner_points import GEOMETRY
 from partwise.data.grid import Grid
 from partwise.data.tiles import Window, everything, shape_of
 from partwise.errors import PartwiseError, suggestion
+from partwise.schema.study import Study
 from partwise.studies.members import Batch
 from partwise.studies.statistics import Observer, Values, depth_axis
 from partwise.surrogate.frames import positions

@@ -9,12 +9,12 @@ from typing import Any, TypeAlias
 import pandas as pd
 import xarray as xr
 
-from partwise.config.study_schema import Study
 from partwise.config.validation import tidied, validated
 from partwise.data.decoders import close_files
 from partwise.data.lazy import Paths, decoded_dates
 from partwise.errors import PartwiseError
 from partwise.own_code import own_function
+from partwise.schema.study import Study
 from partwise.studies.matching import posterior
 from partwise.studies.observations import read_observations
 from partwise.studies.priors import Prior

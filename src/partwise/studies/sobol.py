@@ -12,12 +12,12 @@ import numpy as np
 import xarray as xr
 from scipy import stats
 
-from partwise.config.study_schema import Study
 from partwise.data.grid import Grid
 from partwise.data.tiles import Place, everything, pieces, spread_evenly
 from partwise.errors import PartwiseError
 from partwise.kle.spectrum import reciprocal
 from partwise.parallel import progress
+from partwise.schema.study import Study
 from partwise.studies import scratch
 from partwise.studies.distributions import Entry, entries_of, given_quantiles
 from partwise.studies.members import predicted, shares_of

@@ -9,13 +9,13 @@ import numpy as np
 import xarray as xr
 from contourpy import contour_generator
 
-from partwise.config.study_schema import Study
+from partwise.data.deriving import run_inputs
 from partwise.data.grid import Grid
 from partwise.data.lazy import with_dates
 from partwise.data.tiles import everything
 from partwise.errors import PartwiseError
-from partwise.features.deriving import run_inputs
 from partwise.parallel import progress
+from partwise.schema.study import Study
 from partwise.studies.members import Batch, held_runs_of, predicted, shares_of
 from partwise.studies.priors import Prior
 from partwise.studies.quantities import DRAW, Quantities

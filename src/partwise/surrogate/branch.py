@@ -13,7 +13,9 @@ import numpy as np
 
 from partwise.data.tiles import CACHE_VALUES, pieces
 from partwise.storage import stored
-from partwise.surrogate.layers import (
+from partwise.surrogate.validation import HeldOut
+from partwise.training.history import History
+from partwise.training.layers import (
     NUMPY,
     Layers,
     Operations,
@@ -22,8 +24,6 @@ from partwise.surrogate.layers import (
     hidden,
     of_members,
 )
-from partwise.surrogate.validation import HeldOut
-from partwise.training.history import History
 
 _FILTERS = 16  # about how many values a convolution holds for each one that it reads
 

@@ -8,9 +8,9 @@ from collections.abc import Container, Iterator
 
 from ruamel.yaml import YAML
 
-from partwise.config.data_schema import Selection, Variable
 from partwise.data.grid import Grid
 from partwise.errors import PartwiseError, listing
+from partwise.schema.dataset import Selection, Variable
 from partwise.surrogate.encoder import Encoder
 from partwise.surrogate.model import Surrogate
 from partwise.tables import aligned, error_rows

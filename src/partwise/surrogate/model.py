@@ -13,22 +13,20 @@ from typing import TYPE_CHECKING, Annotated, Any
 import numpy as np
 
 from partwise import storage
-from partwise.config.data_schema import Dataset, Output
-from partwise.corrector.request import UNCORRECTED, Correction
 from partwise.data.derived import NOTHING_DERIVED, Derived
 from partwise.data.ensemble import Ensemble, Index
 from partwise.data.grid import Grid
 from partwise.data.tiles import Place, extent
 from partwise.errors import PartwiseError
-from partwise.features.own import OwnFeature, allow
-from partwise.latent.dataset import Latent
 from partwise.own_code import fingerprint
-from partwise.surrogate.basis import ModalBasis, ModeBlock, Patch
+from partwise.schema.dataset import Dataset
+from partwise.surrogate.basis import ModalBasis, Patch
 from partwise.surrogate.branch import Branch
 from partwise.surrogate.corrector import Corrections, Corrector
 from partwise.surrogate.encoder import Encoder
 from partwise.surrogate.error_model import SAMPLED_LEVEL, ErrorModel, Usual
 from partwise.surrogate.network import LatentMap
+from partwise.surrogate.own_features import OwnFeature, allow
 from partwise.surrogate.provenance import Provenance, TrainingRuns
 from partwise.surrogate.sensors import Sensors
 from partwise.surrogate.trunk import TrunkBasis
@@ -55,25 +53,6 @@ class OutputModel:
     error_model: ErrorModel | None = None
     trials: tuple[Trial, ...] = ()
     """The parts that validation chose from."""
-
-    @classmethod
-    def of(
-        cls,
-        latent: Latent,
-        latent_map: LatentMap,
-        blocks: Sequence[ModeBlock],
-        output: Output,
-        grid: Grid,
-        correction: Correction = UNCORRECTED,
-    ) -> OutputModel:
-        """The separately trained parts, put together."""
-        basis = ModalBasis(tuple(blocks), latent.output.temporal, latent.targets)
-        kept = correction.corrector.map_weight if correction.corrector else 1
-        trials = [replace(trial, weight=trial.weight * kept) for trial in latent_map.trials]
-        trials += [correction.trial] if correction.trial else []
-        return cls(
-            latent_map, basis, output.bounds, grid.dtype, correction.corrector, None, (*trials,)
-        )
 
     @property
     def repeats(self) -> list[OutputModel]:

@@ -13,9 +13,9 @@ import numpy as np
 
 from partwise.storage import stored
 from partwise.surrogate.kernel import GaussianProcess
-from partwise.surrogate.layers import NUMPY, dense, of_members
 from partwise.surrogate.validation import HeldOut, Trial
 from partwise.training.history import History
+from partwise.training.layers import NUMPY, dense, of_members
 
 
 @stored

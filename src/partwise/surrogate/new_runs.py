@@ -8,7 +8,7 @@ from pathlib import Path
 
 import xarray as xr
 
-from partwise.config.data_schema import Dataset, Input
+from partwise.data.deriving import with_kept_fields
 from partwise.data.eclipse.arrays import SPACE
 from partwise.data.ensemble import Ensemble
 from partwise.data.files import File, find_files
@@ -18,7 +18,7 @@ from partwise.data.gathering import gather
 from partwise.data.lazy import Paths, as_patterns, is_paths
 from partwise.data.sources import Source
 from partwise.errors import PartwiseError, listing
-from partwise.features.deriving import with_kept_fields
+from partwise.schema.dataset import Dataset, Input
 from partwise.surrogate.model import Surrogate
 from partwise.surrogate.own_grids import grid_variables
 

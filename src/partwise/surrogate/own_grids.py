@@ -9,7 +9,6 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from partwise.config.data_schema import Variable
 from partwise.data.eclipse.arrays import SPACE
 from partwise.data.eclipse.corner_points import GEOMETRY
 from partwise.data.ensemble import Ensemble
@@ -27,6 +26,7 @@ from partwise.data.tiles import (
     tiles,
 )
 from partwise.errors import PartwiseError
+from partwise.schema.dataset import Variable
 from partwise.surrogate.model import Surrogate
 
 logger = logging.getLogger("partwise")

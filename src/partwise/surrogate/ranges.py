@@ -13,7 +13,6 @@ from partwise.data.ensemble import Ensemble, Index
 from partwise.data.field import Field, StepReader
 from partwise.data.tiles import TILE_VALUES, Window, everything, tiles
 from partwise.errors import listing
-from partwise.kle.weights import is_parameter_vector
 from partwise.parallel import in_order
 from partwise.surrogate.initial import initial_pressures
 from partwise.surrogate.provenance import TrainingRuns
@@ -29,7 +28,7 @@ def training_runs(index: Index) -> dict[str, TrainingRuns]:
     for label, group in index.groups.items():
         ranges, envelopes = {}, {}
         for name, field in ensemble.inputs.items():
-            by_entry = is_parameter_vector(ensemble, field.grid) or math.prod(field.grid.shape) == 1
+            by_entry = ensemble.is_parameter_vector(field.grid) or math.prod(field.grid.shape) == 1
             envelopes[name] = limits = _extremes(_figures(field, group.train, by_entry))
             if field.recipe != field.untransformed().recipe:
                 limits = _extremes(_figures(field.untransformed(), group.train, by_entry))

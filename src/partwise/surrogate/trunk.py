@@ -11,7 +11,7 @@ from partwise.data.tiles import Place, extent, pieces
 from partwise.storage import stored
 from partwise.surrogate.axes import Axis, trunk_inputs
 from partwise.surrogate.basis import Blocks, Patch
-from partwise.surrogate.layers import NUMPY, Layers, Operations, hidden, of_members, residual
+from partwise.training.layers import NUMPY, Layers, Operations, hidden, of_members, residual
 
 _POINTS = 1024  # at a time, so that the layers' values stay in cache
 

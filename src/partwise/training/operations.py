@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from partwise.surrogate.layers import KERNEL, Operations
+from partwise.training.layers import KERNEL, Operations
 
 
 def _convolve(

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from partwise.config.data_schema import Dataset
 from partwise.data.ensemble import Index
+from partwise.schema.dataset import Dataset
 from partwise.storage import stored
 from partwise.workflow import layout
 

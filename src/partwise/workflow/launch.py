@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from partwise.config.reading import read_config
-from partwise.config.schema import Config
+from partwise.schema.model import Config
 from partwise.workflow import layout, ownership, publishing
 from partwise.workflow.plan import Plan
 from partwise.workflow.summary import summary

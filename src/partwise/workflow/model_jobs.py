@@ -8,9 +8,7 @@ from functools import partial
 from operator import attrgetter
 from typing import Any, TypeVar
 
-from partwise.config.data_schema import Dataset
 from partwise.config.resolved import resolved
-from partwise.config.schema import Config, Settings
 from partwise.corrector.request import CorrectorRequest
 from partwise.deeponet.recipe import Request
 from partwise.generators.problems import PROBLEMS
@@ -18,6 +16,8 @@ from partwise.kle.expansions import InputSettings
 from partwise.kle.scores import Decomposition
 from partwise.latent.effort import Effort
 from partwise.own_code import fingerprint
+from partwise.schema.dataset import Dataset
+from partwise.schema.model import Config, Settings
 from partwise.surrogate.provenance import Provenance
 from partwise.workflow import layout, libraries
 from partwise.workflow.fingerprint import code_fingerprint, hashed

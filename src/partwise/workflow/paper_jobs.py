@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from partwise.config.paper_parts import sweep_models
-from partwise.config.paper_schema import KlDnnStudy
-from partwise.config.schema import Config
+from partwise.schema.model import Config
+from partwise.schema.papers import KlDnnStudy
 from partwise.workflow import layout
 from partwise.workflow.graph import Graph
 from partwise.workflow.job import Result

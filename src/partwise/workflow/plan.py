@@ -8,12 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from partwise.config.data_schema import Dataset
-from partwise.config.schema import Config
 from partwise.config.sweeps import sweeps_of
 from partwise.data.files import files_read, may_have_steps
 from partwise.generators.problems import PROBLEMS, batches, files_in
 from partwise.own_code import fingerprint
+from partwise.schema.dataset import Dataset
+from partwise.schema.model import Config
 from partwise.workflow import layout, libraries
 from partwise.workflow.fingerprint import files_fingerprint
 from partwise.workflow.graph import Graph

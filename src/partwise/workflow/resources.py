@@ -9,9 +9,9 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from partwise.config.data_schema import Generate
-from partwise.config.schema import Training
 from partwise.generators.problems import PROBLEMS
+from partwise.schema.dataset import Generate
+from partwise.schema.model import Training
 from partwise.workflow.job import Data, Needs
 
 _SMALL_BYTES = 1e9  # up to here a pass gains nothing from threads, and the joins take seconds

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
-from partwise.config.data_schema import Dataset
-from partwise.config.schema import Config
 from partwise.config.studies import earlier_study
 from partwise.data.files import files_read
 from partwise.own_code import fingerprint
+from partwise.schema.dataset import Dataset
+from partwise.schema.model import Config
 from partwise.workflow import layout
 from partwise.workflow.fingerprint import files_fingerprint
 from partwise.workflow.graph import Graph

@@ -9,13 +9,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import xarray as xr
 
-from partwise.config.data_schema import Dataset
 from partwise.data.arrays import Array
 from partwise.data.coordinates import coordinate_arrays
 from partwise.data.files import File
 from partwise.data.formats.bare import Bare
 from partwise.data.sources import Source
 from partwise.errors import PartwiseError, listing
+from partwise.schema.dataset import Dataset
 
 Dims = tuple[str, ...]
 

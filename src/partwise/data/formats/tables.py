@@ -13,7 +13,6 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from partwise.config.data_schema import MOST_RUNS
 from partwise.data import guessing
 from partwise.data.arrays import Array, ListedArray
 from partwise.data.files import PARAMETERS, File
@@ -21,6 +20,7 @@ from partwise.data.formats.numbers import Cell, decimal_mark, is_blank, is_numer
 from partwise.data.labels import is_number
 from partwise.data.sources import Source
 from partwise.errors import PartwiseError
+from partwise.schema.dataset import MOST_RUNS
 
 _MOST_BYTES = 1 << 28
 _SEPARATORS = ("\t", ";", "|", ",", " ")  # where several fit, a comma is a decimal mark

@@ -7,7 +7,6 @@ from typing import Any
 
 import xarray as xr
 
-from partwise.config.data_schema import Dataset
 from partwise.data import guessing
 from partwise.data.files import File, find_files
 from partwise.data.formats.naming import Naming, logical_shape
@@ -17,6 +16,7 @@ from partwise.data.survey.axes import guess_axes
 from partwise.data.survey.discovery import test_name
 from partwise.data.variations import differing, spread_out
 from partwise.errors import PartwiseError, listing
+from partwise.schema.dataset import Dataset
 
 _RESULTS = ("PRESSURE", "SGAS", "SWAT", "TEMP")
 _SHOWN_VECTORS = 12

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from partwise.config.data_schema import Dataset, Input
 from partwise.data import guessing
 from partwise.data.ensemble import Ensemble
 from partwise.data.field import Field
@@ -24,6 +23,7 @@ from partwise.data.survey.candidates import Candidates, find_candidates
 from partwise.data.survey.discovery import discover
 from partwise.data.tiles import tile_shape
 from partwise.errors import PartwiseError, listing
+from partwise.schema.dataset import Dataset, Input
 
 _FRACTION = re.compile(r"s(gas|wat|oil|[gwo])|.*(satur|fraction).*")
 _SAMPLED_RUNS, _SAMPLED_VALUES = 8, 1 << 20

@@ -8,12 +8,12 @@ from functools import cached_property
 
 import numpy as np
 
+from partwise.data.deriving import run_inputs
 from partwise.data.eclipse.arrays import SPACE
 from partwise.data.eclipse.catalogue import Case
 from partwise.data.eclipse.wells import Schedule, WellHistory, read_schedule
 from partwise.data.ensemble import Ensemble
 from partwise.errors import PartwiseError
-from partwise.features.deriving import run_inputs
 from partwise.features.flow.rock import Geology, Names
 
 AXES = "ZYX"

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from partwise.config.flow_schema import Flow
+from partwise.data.deriving import plain_grid, run_inputs
 from partwise.data.eclipse.arrays import SPACE
 from partwise.data.eclipse.case import open_case
 from partwise.data.eclipse.names import files_of
@@ -14,12 +14,12 @@ from partwise.data.eclipse.wells import CONTROLS, Schedule, read_schedule
 from partwise.data.ensemble import Ensemble, Group
 from partwise.data.tiles import spread_evenly
 from partwise.errors import PartwiseError, listing
-from partwise.features.deriving import plain_grid, run_inputs
 from partwise.features.flow.case_examples import AXES, OTHERWISE, Examples
 from partwise.features.flow.case_rock import rock_of
 from partwise.features.flow.feature import FlowFeature
 from partwise.features.flow.wells import Series, Well, in_steps
 from partwise.kle.spectrum import reciprocal
+from partwise.schema.flow import Flow
 
 _EXAMPLES = 6  # training runs; a face that is sealed or inactive in one is known from the others
 _PER_BAR = {1: 1.0, 2: 14.5038, 3: 0.986923, 4: 0.986923}  # by unit system

@@ -9,15 +9,15 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from partwise.config.flow_schema import Flow, FlowWell
 from partwise.data.collector import positions
+from partwise.data.deriving import plain_grid, run_inputs
 from partwise.data.ensemble import Ensemble, Group
 from partwise.data.grid import Grid
 from partwise.errors import PartwiseError, listing, suggestion
-from partwise.features.deriving import plain_grid, run_inputs
 from partwise.features.flow.feature import FlowFeature
 from partwise.features.flow.rock import Faces, Geology, Rock, neighbours
 from partwise.features.flow.wells import Series, Well
+from partwise.schema.flow import Flow, FlowWell
 
 _DARCY = 0.008527  # cP m3 per day and bar, in 1 mD m
 _STEADY_DAYS = 1e9

@@ -18,7 +18,6 @@ from typing import TypeVar
 import numpy as np
 import psutil
 
-from partwise.config.schema import InputBasis, OutputBasis
 from partwise.data.ensemble import Group, Index
 from partwise.data.tiles import everything, size_of
 from partwise.kle.expansions import InputSettings
@@ -29,6 +28,7 @@ from partwise.kle.ranks import input_rank
 from partwise.kle.scores import Decomposition
 from partwise.kle.temporal import output_kle
 from partwise.parallel import serial_blas
+from partwise.schema.model import InputBasis, OutputBasis
 from partwise.storage import stored
 from partwise.surrogate.encoder import Encoder
 

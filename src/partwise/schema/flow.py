@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from annotated_types import Gt
 
-from partwise.config.section import Section
+from partwise.schema.section import Section
 from partwise.storage import stored
 
 Positive = Annotated[float, Gt(0)]

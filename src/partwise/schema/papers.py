@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from partwise.config.section import Section
+from partwise.schema.section import Section
 
 
 @dataclass(frozen=True)

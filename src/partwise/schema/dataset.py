@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from annotated_types import Ge, Le
 
-from partwise.config.section import Count, Section
+from partwise.schema.section import Count, Section
 from partwise.storage import stored
 
 MOST_RUNS = 100_000

@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal
 
 from annotated_types import Ge, Gt, Le, Lt
 
-from partwise.config.data_schema import Dataset
-from partwise.config.flow_schema import Flow
-from partwise.config.paper_schema import Papers
-from partwise.config.section import Count, Section
-from partwise.config.study_schema import Study
+from partwise.schema.dataset import Dataset
+from partwise.schema.flow import Flow
+from partwise.schema.papers import Papers
+from partwise.schema.section import Count, Section
+from partwise.schema.study import Study
 from partwise.storage import stored
 
 Solver = Literal["auto", "exact", "randomized"]

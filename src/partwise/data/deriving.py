@@ -12,7 +12,6 @@ from typing import Annotated
 
 import numpy as np
 
-from partwise.config.data_schema import Input
 from partwise.data.arrays import Array, ListedArray, MappedArray
 from partwise.data.derived import Derived, Feature
 from partwise.data.ensemble import Ensemble
@@ -21,6 +20,7 @@ from partwise.data.grid import Grid
 from partwise.data.tiles import everything
 from partwise.errors import PartwiseError
 from partwise.parallel import progress, serial_blas
+from partwise.schema.dataset import Input
 from partwise.storage import read_array, writing
 
 Features = Mapping[str, Sequence[Feature]]

@@ -13,7 +13,7 @@ PAGE = HOME / "docs" / "api.md"
 
 def page() -> str:
     """A section for each public name, and for each public method of a surrogate."""
-    lines = ["# Python API", "", "<!-- `python -m partwise.api_reference` writes this page. -->"]
+    lines = ["# Python API", "", "<!-- `python -m partwise.references.api` writes this page. -->"]
     public = {f"partwise.{name}": getattr(partwise, name) for name in partwise.__all__}
     methods = {
         f"Surrogate.{name}": getattr(partwise.Surrogate, name) for name in ("predict", "save")

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from annotated_types import Ge, Gt, Le, Lt
 
-from partwise.config.section import Section
+from partwise.schema.section import Section
 from partwise.storage import stored
 
 MOST_DRAWS = 1_000_000

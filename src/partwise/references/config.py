@@ -10,39 +10,39 @@ import json
 import typing
 from typing import Any
 
-from partwise.config import data_schema, flow_schema, paper_schema, schema, study_schema
-from partwise.config.section import key_of
 from partwise.generators.problems import PROBLEMS
+from partwise.schema import dataset, flow, model, papers, study
+from partwise.schema.section import key_of
 from partwise.workflow.layout import HOME
 
 README = HOME / "config" / "README.md"
-MARKER = "<!-- `python -m partwise.config.reference` writes the rest from the schema. -->"
+MARKER = "<!-- `python -m partwise.references.config` writes the rest from the schema. -->"
 
 _SECTIONS: dict[str, Any] = {
-    "Top level": schema.Config,
-    "`datasets.NAME`": data_schema.Dataset,
-    "`datasets.NAME.generate`": data_schema.Generate,
+    "Top level": model.Config,
+    "`datasets.NAME`": dataset.Dataset,
+    "`datasets.NAME.generate`": dataset.Generate,
     **{f"`generate.settings` of `{name}`": own.settings for name, own in PROBLEMS.items()},
-    "`datasets.NAME.inputs.VARIABLE`": data_schema.Input,
-    "`datasets.NAME.outputs.VARIABLE`": data_schema.Output,
-    "`models.NAME`": schema.Model,
-    "`models.NAME.input_basis`": schema.InputBasis,
-    "`models.NAME.output_basis.OUTPUT`": schema.OutputBasis,
-    "`models.NAME.network`": schema.Network,
-    "`models.NAME.training`": schema.Training,
-    "`models.NAME.flow`": flow_schema.Flow,
-    "`models.NAME.flow.wells.WELL`": flow_schema.FlowWell,
-    "`studies.NAME`": study_schema.Study,
-    "`papers`": paper_schema.Papers,
-    "`papers.kl_dnn`": paper_schema.KlDnnStudy,
-    "`papers.deeponet`": paper_schema.DeepOnetStudies,
+    "`datasets.NAME.inputs.VARIABLE`": dataset.Input,
+    "`datasets.NAME.outputs.VARIABLE`": dataset.Output,
+    "`models.NAME`": model.Model,
+    "`models.NAME.input_basis`": model.InputBasis,
+    "`models.NAME.output_basis.OUTPUT`": model.OutputBasis,
+    "`models.NAME.network`": model.Network,
+    "`models.NAME.training`": model.Training,
+    "`models.NAME.flow`": flow.Flow,
+    "`models.NAME.flow.wells.WELL`": flow.FlowWell,
+    "`studies.NAME`": study.Study,
+    "`papers`": papers.Papers,
+    "`papers.kl_dnn`": papers.KlDnnStudy,
+    "`papers.deeponet`": papers.DeepOnetStudies,
 }
-_KINDS = {"KL-DNN": schema.PAPER_PRESET, "DeepONet": schema.DEEPONET_PRESET}
+_KINDS = {"KL-DNN": model.PAPER_PRESET, "DeepONet": model.DEEPONET_PRESET}
 _PRESETS = {
-    schema.InputBasis: "input_basis",
-    schema.OutputBasis: "output_basis",
-    schema.Network: "network",
-    schema.Training: "training",
+    model.InputBasis: "input_basis",
+    model.OutputBasis: "output_basis",
+    model.Network: "network",
+    model.Training: "training",
 }
 
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from partwise.data.deriving import plain_grid, run_inputs
 from partwise.data.ensemble import Ensemble
 from partwise.data.grid import Grid
 from partwise.errors import PartwiseError, listing
-from partwise.features.deriving import plain_grid, run_inputs
 from partwise.own_code import fingerprint, own_function
 from partwise.storage import stored
 
