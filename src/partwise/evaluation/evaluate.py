@@ -48,7 +48,8 @@ class Expansions:
 @stored
 @dataclass(frozen=True)
 class CorrectorSummary:
-    residual: bool
+    base: str
+    """What it adds to."""
     symmetries: tuple[tuple[str, ...], ...]
     """By the names of their axes."""
     history: History | None
@@ -160,7 +161,7 @@ def _of_group(
         where=index.where(label),
         train=len(group.train),
         test=tuple(ensemble.labels[run] for run in test),
-        expansions=_expansions(latent, parts.encoder.names) if latent else None,
+        expansions=_expansions(latent, parts.encoder.names, index.derived.kept) if latent else None,
         settings=model.map.settings,
         history=model.map.history,
         shown=shown,
@@ -175,14 +176,20 @@ def _corrector(corrector: Corrector) -> CorrectorSummary:
     scene = corrector.scene
     names = [dim for dim, size in zip(scene.dims, shape_of(scene.box), strict=True) if size > 1]
     symmetries = tuple(tuple(names[axis - 3] for axis in own) for own in corrector.symmetries)
-    return CorrectorSummary(scene.residual, symmetries, corrector.history)
+    base = "the map" if scene.residual else "the mean"
+    base = f"a regression on {scene.cellwise.name}" if scene.cellwise else base
+    return CorrectorSummary(base, symmetries, corrector.history)
 
 
-def _expansions(latent: Latent, names: tuple[str, ...]) -> Expansions:
+def _expansions(latent: Latent, names: tuple[str, ...], derived: tuple[str, ...]) -> Expansions:
     output, in_time = latent.output, latent.output.eigenvalues.sum(axis=0)
     inputs = zip(names, latent.inputs, latent.input_ranks, strict=True)
     return Expansions(
-        inputs={name: _spectrum(scores.var(axis=0), rank) for name, scores, rank in inputs},
+        inputs={
+            name: _spectrum(scores.var(axis=0), rank)
+            for name, scores, rank in inputs
+            if name not in derived
+        },
         output=_spectrum(output.spectrum, len(output.temporal), output.variance),
         in_time=_spectrum(in_time, len(in_time), output.variance),
         full=output.full,

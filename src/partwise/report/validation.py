@@ -71,4 +71,4 @@ def _learning(ax: Axes, groups: Mapping[tuple[str, int], Sequence[Trial]]) -> No
         logarithmic(ax)
     else:
         ax.set_ylim(bottom=0)
-    ax.legend(loc="lower left")
+    ax.legend(loc="best")
