@@ -177,6 +177,19 @@ def test_the_workflow_chains_studies_and_leaves_none_stale(finished, tmp_path):
     assert (results / "studies/fit/members/member-99.grdecl").exists()
     observed.write_text(observed.read_text().replace("0.5", "0.25"))
     assert rules_in(project.run("--dry-run")) == {"study": 2, "report": 1}
+    (results / "studies/fit/members/CASE.DATA").write_text("mine")
     project.write(project.config | {"studies": {}})
     project.run()
-    assert not [path for path in (results / "studies").rglob("*") if path.is_file()]
+    assert [path.name for path in results.glob("studies/*/*")] == ["outdated-members-1"]
+
+
+def test_observations_beyond_the_prior_and_a_prior_beyond_training_are_flagged(linear):
+    table = pd.DataFrame([{"variable": "well", "time": 10, "value": 100, "error": 0.1}])
+    found = partwise.match(linear[2], table, distributions={"a": "uniform(9, 10)", "b": 0, "c": 0})
+    assert (
+        "beyond the prior's range" in found.warning
+        and "outside its training range" in found.warning
+    )
+    assert 9 <= found.a.min() <= found.a.max() <= 10
+    with pytest.raises(PartwiseError, match="needs 8 different runs"):
+        partwise.match(linear[2], table, linear[1].isel(run=[0]), draws=50)

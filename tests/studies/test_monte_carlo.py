@@ -125,3 +125,14 @@ def test_groups_are_drawn_as_often_as_they_were_trained_or_as_asked():
 def test_wrong_settings_are_named(linear, keys, message):
     with pytest.raises(PartwiseError, match=message):
         partwise.monte_carlo(linear[2], **keys)
+
+
+def test_contours_have_x_as_x_and_a_shorter_series_its_own_axis(linear):
+    data = linear[1].transpose("run", "time", "x", "z", "y").assign_coords(x=linear[1].x + 5000)
+    surrogate = partwise.fit(data, [*"abc"], "u", training=LINEAR)
+
+    def change(run):
+        return run.u.max([*"xyz"]).diff("time")
+
+    found = partwise.monte_carlo(surrogate, plume={"u": 2}, quantities=change, draws=50)
+    assert found.contour_x.min() > 4900 and found.change.dims == ("draw", "change_time")

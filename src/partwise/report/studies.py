@@ -41,8 +41,7 @@ def shown(result: xr.Dataset | Path) -> Shown:
         summary += (
             f" The mean of the {result.sizes['member']} members misses the "
             f"{result.sizes['observation']:,} observations by {result.attrs['misfit']:.2g} "
-            f"standard deviations of their errors and the surrogate's. "
-            + result.attrs.get("warning", "")
+            f"standard deviations of their errors and the surrogate's."
         )
     elif result.attrs["study"] == "sensitivity":
         title, pictures = "Sensitivity", _of_sensitivity(result, outputs[:_PICTURED_OUTPUTS])
@@ -50,6 +49,7 @@ def shown(result: xr.Dataset | Path) -> Shown:
         title, pictures = "Monte Carlo", _of_monte_carlo(result, outputs[:_PICTURED_OUTPUTS])
         summary += " The 10th percentile is the value that 10% of them lie below."
         table = _quantities(result)
+    summary += f" {result.attrs.get('warning', '')}"
     return Shown(title, summary, table, [(data_uri(own), caption) for own, caption in pictures])
 
 
@@ -65,7 +65,9 @@ def _series(result: xr.Dataset) -> dict[str, xr.DataArray]:
 def _quantities(result: xr.Dataset) -> list[list[str]]:
     percentiles, rows = result["percentile"].values, []
     for name, own in _series(result).items():
-        values = np.percentile(own.values.reshape(len(own), -1).max(axis=1), percentiles)
+        values = np.nanpercentile(
+            np.fmax.reduce(own.values.reshape(len(own), -1), axis=1), percentiles
+        )
         label = with_units(name, own.attrs.get("units", "")) + ", at its largest" * (own.ndim > 1)
         rows.append([label, *(f"{value:.4g}" for value in values)])
     return [["Quantity", *map(ordinal, percentiles)], *rows] if rows else []

@@ -17,16 +17,22 @@ from partwise.studies import scratch
 from partwise.studies.conditioning import Weights, simulated
 from partwise.studies.decoder import Decoder, untransformed
 from partwise.studies.members import Batch, Members
-from partwise.studies.priors import Prior, held_runs
+from partwise.studies.priors import Prior, as_in_training
 from partwise.surrogate.encoder import Encoder
 from partwise.surrogate.error_model import library_of
+from partwise.surrogate.held_runs import held_runs
 
 Factors = Annotated[np.ndarray, "member run"]
 _RUNS_AT_ONCE = 256
 
 
-def combined(prior: Prior, batches: Iterable[Batch], weights: dict[str, Weights]) -> Batch:
-    """The members. Outputs are combined before their bounds, and inputs after their transforms."""
+def combined(
+    prior: Prior, batches: Iterable[Batch], weights: dict[str, Weights]
+) -> tuple[Batch, np.ndarray]:
+    """The members, and which of them had a scalar beyond the prior's range, where it now ends.
+
+    Outputs are combined before their bounds, and inputs after their transforms.
+    """
     surrogate = prior.surrogate
     groups = tuple(label for label, own in weights.items() for _ in own.chosen)
     places = {
@@ -67,14 +73,21 @@ def combined(prior: Prior, batches: Iterable[Batch], weights: dict[str, Weights]
                 own.simulated,
                 partial(_decoded, Decoder(encoder), name),
             )
+    clipped = np.zeros(len(groups), bool)
     for name, total in inputs.items():
-        for member in range(len(total)):
-            own_values = total[member].clip(*limits[name])
-            total[member] = untransformed(own_values, surrogate.dataset.inputs[name])
+        recipe, drawn = surrogate.dataset.inputs[name], prior.scalars.get(name)
+        ends = untransformed(limits[name], recipe)
+        if drawn is not None:
+            ends = np.reshape([drawn.min(axis=0), drawn.max(axis=0)], (2, *total.shape[1:]))
+            values, slack = untransformed(total, recipe), 1e-4 * np.abs(ends).max(axis=0)
+            outside = (values < ends[0] - slack) | (values > ends[1] + slack)
+            clipped |= outside.reshape(len(total), -1).any(axis=1)
+        for member, label in enumerate(groups):
+            total[member] = as_in_training(surrogate, label, name, total[member], ends)
             release(total)
     numbers = np.arange(len(groups))
     errors = {label: own.errors for label, own in weights.items() if own.errors.size}
-    return Batch(numbers, held_runs(surrogate, inputs, groups, numbers), outputs, errors)
+    return Batch(numbers, held_runs(surrogate, inputs, groups, numbers), outputs, errors), clipped
 
 
 def _add(

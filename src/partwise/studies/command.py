@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from partwise.studies.results import SOURCE, write_result
 from partwise.studies.running import run_study, study_of
 from partwise.surrogate.model import Surrogate
 from partwise.surrogate.netcdf_output import check_replaceable
+from partwise.surrogate.new_runs import input_files
 
 _PAIRED = ("distributions", "exceed", "plume", "buildup")
 _TITLE = b"<title>partwise report</title>"
@@ -34,7 +36,11 @@ def study_files(
     study = study_of(
         kind, given | {key: _pairs(key, given[key]) for key in _PAIRED if key in given}
     )
-    check_replaceable(output, study.prior, f"{SOURCE}, {kind}")
+    read = [file.path for file in input_files(surrogate, study.prior)]
+    check_replaceable(output, read, f"{SOURCE}, {kind}")
+    paths = [path.resolve() for path in (output, report, members) if path]
+    if any(first.is_relative_to(second) for first, second in itertools.permutations(paths, 2)):
+        raise PartwiseError("Two of the outputs lie in one place.\nGive each a path of its own.")
     if report and report.exists() and not (report.is_file() and _TITLE in report.read_bytes()):
         raise PartwiseError(f"{report} is no report of partwise's.\nChoose another --report.")
     if members:

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import logging
 import math
 from collections.abc import Iterable, Mapping
 
 import numpy as np
 import xarray as xr
 
+from partwise.data.eclipse.arrays import SPACE
 from partwise.data.grid import Grid
-from partwise.errors import PartwiseError
+from partwise.errors import PartwiseError, listing
 from partwise.parallel import progress
 from partwise.schema.study import Study
 from partwise.studies.combining import combined
@@ -18,15 +18,16 @@ from partwise.studies.conditioning import Conditioning, in_units
 from partwise.studies.members import Batch, held_runs_of, predicted, shares_of
 from partwise.studies.observations import Observations
 from partwise.studies.priors import Prior
-from partwise.studies.results import MEMBER, free_dims, new_result, on_grid, output_grids
+from partwise.studies.results import free_dims, new_result, note, on_grid, output_grids
 from partwise.studies.statistics import Statistics, observe
-
-logger = logging.getLogger("partwise")
+from partwise.surrogate.held_runs import MEMBER
+from partwise.surrogate.locating import selected
 
 OBSERVATION = "observation"
 _MEMBERS, _MEMBER_VALUES = (20, 200), 1 << 26
 _FEWEST_DRAWS = 8
 _BAND = (5, 95)
+_OFTEN_CLIPPED = 0.25
 _POOR_FIT = 4.0  # standard deviations
 
 
@@ -36,7 +37,7 @@ def posterior(prior: Prior, study: Study, observations: Observations) -> xr.Data
     for label in surrogate.groups if study.errors else ():
         held_runs_of(surrogate, label)
     # One batch is predicted once. Of several, the observed outputs are predicted twice.
-    kept = [predicted(prior, shares[0], grids, warn=True)] if len(shares) == 1 else []
+    kept = [predicted(prior, shares[0], grids)] if len(shares) == 1 else []
 
     def batches(names: Iterable[str]) -> Iterable[Batch]:
         return kept or (
@@ -53,13 +54,22 @@ def posterior(prior: Prior, study: Study, observations: Observations) -> xr.Data
 
     groups, usable = {}, np.isfinite(expected).all(axis=1)
     for label in sorted(surrogate.groups):
-        if len(own := np.flatnonzero((prior.groups == label) & usable)) >= _FEWEST_DRAWS:
+        own = np.flatnonzero((prior.groups == label) & usable)
+        if (
+            len(
+                np.unique(
+                    np.hstack([prior.rows[own, None], *(s[own] for s in prior.scalars.values())]),
+                    axis=0,
+                )
+            )
+            >= _FEWEST_DRAWS
+        ):
             drawn = own, expected[own], np.array([targets[n] for n in own.tolist()])
             groups[label] = Conditioning.of(surrogate, label, observations, *drawn, study.errors)
     if not groups:
         raise PartwiseError(
-            f"A match needs {_FEWEST_DRAWS} draws in which the observed cells are active, and the "
-            f"prior has {usable.sum()}.\nGive more, or leave out the prior."
+            f"A match needs {_FEWEST_DRAWS} different runs of one group in which the observed "
+            "cells are active.\nGive more, or leave out the prior."
         )
     size = sum(math.prod(surrogate.grids[name].shape) for name in surrogate.dataset.inputs)
     total = study.members or int(np.clip(_MEMBER_VALUES // size, *_MEMBERS))
@@ -69,7 +79,7 @@ def posterior(prior: Prior, study: Study, observations: Observations) -> xr.Data
     weights = {
         k: groups[k].weights(n, rng) for k, n in zip(groups, counts.tolist(), strict=True) if n
     }
-    batch = combined(prior, batches(grids), weights)
+    batch, clipped = combined(prior, batches(grids), weights)
     kept.clear()
 
     result = new_result(study.kind, grids, len(prior))
@@ -85,19 +95,37 @@ def posterior(prior: Prior, study: Study, observations: Observations) -> xr.Data
         result[key] = (MEMBER, [*batch.ensemble.groups])
     fitted, variances = observations.of(batch.values), groups[[*groups][counts.argmax()]].variances
     misfit = math.sqrt(np.mean((fitted.mean(axis=0) - observations.values) ** 2 / variances))
-    if misfit > _POOR_FIT:
-        result.attrs["warning"] = (
-            f"The posterior misses the observations by {misfit:.1f} standard deviations. "
-            "Check their units and errors, and that the prior can explain them."
-        )
-        logger.warning(result.attrs["warning"])
+    left_out = sorted(set(prior.groups) - groups.keys())
+    notices = {
+        f"The prior has too few runs to match where {key} is {listing(left_out)}.": left_out,
+        f"The prior's runs allow only {len(batch)} members.": len(batch) < (study.members or 0),
+        f"The posterior misses the observations by {misfit:.1f} standard deviations. "
+        "Check their units and errors, and that the prior can explain them.": misfit > _POOR_FIT,
+        f"{clipped.mean():.0%} of the members would need a scalar beyond the prior's range. Their "
+        "inputs stop there, and their outputs do not. Widen the prior.": clipped.mean()
+        > _OFTEN_CLIPPED,
+    }
+    for notice in (notice for notice, applies in notices.items() if applies):
+        note(result, notice)
     fits = {"prior": expected[usable], "posterior": fitted}
     return result.assign(_fit(observations, grids, fits)).assign_attrs(misfit=misfit)
 
 
 def _of_input(prior: Prior, name: str) -> dict[str, object]:
-    stored = prior.surrogate.dataset.inputs[name].from_ or name
-    return {**prior.surrogate.grids[name].attrs, "keyword": stored}
+    """A field that is not a whole keyword has the box that it fills, or a name of its own."""
+    recipe, grid = prior.surrogate.dataset.inputs[name], prior.surrogate.grids[name]
+    kept = [selected(recipe, grid, dim) for dim in SPACE[::-1]]
+    if (
+        recipe.select
+        and not recipe.minus
+        and recipe.select.keys() <= {*SPACE}
+        and all(own and own.step == 1 for own in kept)
+    ):
+        box = " ".join(f"{own[0] + 1} {own[-1] + 1}" for own in kept if own)
+        return {**grid.attrs, "keyword": recipe.from_ or name, "box": box}
+    stored = recipe.from_ or name
+    keyword = stored if not (recipe.select or recipe.minus) else name + "_PART" * (name == stored)
+    return {**grid.attrs, "keyword": keyword}
 
 
 def _fit(

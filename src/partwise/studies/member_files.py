@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 import pandas as pd
@@ -12,8 +13,9 @@ import xarray as xr
 
 from partwise.errors import PartwiseError
 from partwise.storage import whole
-from partwise.studies.results import MEMBER
 from partwise.surrogate.frames import in_zyx_order
+from partwise.surrogate.held_runs import MEMBER
+from partwise.workflow.layout import MEMBER_FILES
 
 TABLE = "parameters.csv"
 _TITLE = "-- A posterior member, by partwise"
@@ -23,9 +25,7 @@ _PER_LINE = 6
 def check_folder(folder: Path) -> None:
     """Only earlier members are replaced."""
     names = [entry.name for entry in folder.glob("*")]
-    ours = all(
-        re.fullmatch(rf"{MEMBER}-\d+\.grdecl|{TABLE}|\.snakemake_timestamp", n) for n in names
-    )
+    ours = all(map(MEMBER_FILES.fullmatch, names))
     if folder.is_file() or (names and not (ours and _is_ours(folder / TABLE))):
         raise PartwiseError(f"{folder} holds files that are not members.\nChoose another folder.")
 
@@ -52,15 +52,22 @@ def write_members(posterior: xr.Dataset, folder: str | os.PathLike[str]) -> None
             with (draft / f"{MEMBER}-{member}.grdecl").open("w", encoding="ascii") as file:
                 print(_TITLE, file=file)
                 for name, own in fields.items():
-                    order = filter(None, in_zyx_order(tuple(map(str, own.dims[1:]))))
-                    values = np.nan_to_num(own[member].transpose(*order).values).ravel()
-                    whole_lines = len(values) - len(values) % _PER_LINE
-                    print(
-                        re.sub(r"[^A-Z0-9_-]", "_", own.attrs.get("keyword", name).upper()),
-                        file=file,
-                    )
-                    np.savetxt(file, values[:whole_lines].reshape(-1, _PER_LINE), "%.7g")
-                    print(*(f"{value:.7g}" for value in values[whole_lines:]), "/", file=file)
+                    _write_keyword(file, name, own[member])
+
+
+def _write_keyword(file: TextIO, name: str, own: xr.DataArray) -> None:
+    order = filter(None, in_zyx_order(tuple(map(str, own.dims))))
+    values = np.nan_to_num(own.transpose(*order).values).ravel()
+    whole_lines = len(values) - len(values) % _PER_LINE
+    box = re.sub(r"[^\d ]", "", own.attrs.get("box", ""))
+    print(f"BOX\n{box} /\n" * bool(box), end="", file=file)
+    print(
+        re.sub(r"[^A-Z0-9_-]", "_", own.attrs.get("keyword", name).upper()),
+        file=file,
+    )
+    np.savetxt(file, values[:whole_lines].reshape(-1, _PER_LINE), "%.7g")
+    print(*(f"{value:.7g}" for value in values[whole_lines:]), "/", file=file)
+    print("ENDBOX\n" * bool(box), end="", file=file)
 
 
 def _is_ours(table: Path) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,7 +12,7 @@ import numpy as np
 from partwise.data.deriving import with_kept_fields
 from partwise.data.ensemble import Ensemble
 from partwise.data.field import Field
-from partwise.data.tiles import Place, extent, is_window, pieces
+from partwise.data.tiles import Place, extent, is_window, pieces, spread_evenly
 from partwise.errors import PartwiseError
 from partwise.parallel import progress
 from partwise.storage import release
@@ -24,9 +23,8 @@ from partwise.surrogate.model import OutputModel, Surrogate
 from partwise.surrogate.own_grids import active_cells, masks_of
 from partwise.surrogate.ranges import unlike_training
 
-logger = logging.getLogger("partwise")
-
 _SCRATCH_VALUES = 1 << 30  # of a batch: 4 GB of files
+_LOOKED_AT = 32
 _BATCH = (32, 4096)
 _COLUMN_VALUES = 1 << 24  # of all of a batch's draws, at all steps and depths of one place
 _CORRECTED_RUNS, _ENCODED_RUNS = 32, 256
@@ -140,11 +138,16 @@ def shares_of(prior: Prior) -> list[np.ndarray]:
     return [own[np.argsort(prior.groups[own], kind="stable")] for own in shares]
 
 
-def predicted(prior: Prior, draws: np.ndarray, names: Iterable[str], warn: bool = False) -> Batch:
+def unlike(prior: Prior) -> str:
+    """A notice if some of a few draws lie outside the training range. A rare one does no harm."""
+    return unlike_training(
+        prior.surrogate.training, prior.ensemble(spread_evenly(len(prior), _LOOKED_AT))
+    )
+
+
+def predicted(prior: Prior, draws: np.ndarray, names: Iterable[str]) -> Batch:
     """These outputs of some draws, which are sorted by group."""
     surrogate, ensemble = prior.surrogate, prior.ensemble(draws)
-    if warn and (warning := unlike_training(surrogate.training, ensemble)):
-        logger.warning(warning)
     masks = masks_of(surrogate, surrogate, ensemble)
     batch = Batch(draws, ensemble, {name: {} for name in names}, {}, masks)
     ensemble = with_kept_fields(ensemble, surrogate.derived)

@@ -16,7 +16,8 @@ from partwise.data.formats.tables import read_table
 from partwise.data.grid import Grid
 from partwise.data.tiles import Points
 from partwise.errors import PartwiseError, listing, suggestion
-from partwise.surrogate.locating import OUTSIDE, located, locators, own_values
+from partwise.schema.dataset import Output
+from partwise.surrogate.locating import OUTSIDE, located, locators, own_values, selected
 from partwise.surrogate.model import Surrogate
 from partwise.surrogate.places import as_coordinate
 
@@ -86,7 +87,10 @@ def read_observations(
     for row in np.flatnonzero(errors <= 0):
         raise PartwiseError(f"{lines[row]}: error is {errors[row]:g}.\nGive a standard deviation.")
     outputs = surrogate.dataset.outputs
-    known = {(own.from_ or "").casefold(): name for name, own in outputs.items() if not own.minus}
+    stored = [
+        ((own.from_ or "").casefold(), name) for name, own in outputs.items() if not own.minus
+    ]
+    known = {key: name for key, name in stored if [own for own, _ in stored].count(key) == 1}
     known |= {name.casefold(): name for name in outputs} | {name: name for name in outputs}
     names = []
     for cell in table.column("variable"):
@@ -97,7 +101,7 @@ def read_observations(
     sites, series = {}, np.array(names, object)
     for name in map(str, dict.fromkeys(names)):
         rows, grid = np.flatnonzero(np.array(names) == name), surrogate.grids[name]
-        cells, series[rows] = _cells(table, rows, name, grid)
+        cells, series[rows] = _cells(table, rows, name, grid, outputs[name])
         distinct, cell_of = (
             np.unique(cells, axis=1, return_inverse=True) if len(cells) else (cells, 0 * rows)
         )
@@ -158,11 +162,16 @@ class _Table:
 
 
 def _cells(
-    table: _Table, rows: np.ndarray, output: str, grid: Grid
+    table: _Table, rows: np.ndarray, output: str, grid: Grid, recipe: Output
 ) -> tuple[np.ndarray, list[str]]:
     """Each row's position along each axis, and its place in words."""
+    counted = {
+        dim: table.numbers(key, rows)
+        for dim, key in _FROM_ONE.items()
+        if dim in (*grid.dims, *recipe.select) and key not in grid.dims and table.given(key, rows)
+    }
     given = {}
-    for key in (key for key in locators(grid) if table.given(key, rows)):
+    for key in (key for key in locators(grid) if key not in counted and table.given(key, rows)):
         labels = key in grid.dims and own_values(grid, key).values.dtype.kind not in "iuf"
         given[key] = (
             np.array([c.text for c in table.cells(key, rows)])
@@ -175,12 +184,18 @@ def _cells(
                 f"{table.column(dim)[rows[row]].place}: {dim} is {given[dim][row]:g}, and counts "
                 f"cells from 0.\nGive whole numbers, or some of {listing(locators(grid))}."
             )
-    found = located(grid, given)
-    for dim, key in _FROM_ONE.items():
-        if dim in grid.dims and dim not in found and table.given(key, rows):
-            given[key] = own = table.numbers(key, rows)
-            inside = (own >= 1) & (own <= grid.sizes[dim]) & (own % 1 == 0)
-            found[dim] = np.where(inside, own - 1, OUTSIDE).astype(int)
+    found = {}
+    for dim, own in counted.items():  # they are the simulator's, whatever the output selects
+        if (kept := selected(recipe, grid, dim)) is None:
+            raise PartwiseError(
+                f"{table.name}: {output} selects from the end of {dim}, so {_FROM_ONE[dim]} is not "
+                f"known.\nGive {listing(locators(grid))} instead."
+            )
+        found[dim] = np.array(
+            [kept.index(n - 1) if n - 1 in kept else OUTSIDE for n in own.tolist()]
+        )
+    found = located(grid, given, found)
+    given |= {_FROM_ONE[dim]: own for dim, own in counted.items()}
     for dim in (dim for dim in grid.dims if dim not in found):
         if grid.sizes[dim] > 1:
             raise PartwiseError(
@@ -195,7 +210,7 @@ def _cells(
         for n in range(len(rows))
     ]
     cells = np.array([found[dim] for dim in grid.dims], int).reshape(-1, len(rows))
-    for row in np.flatnonzero((cells == OUTSIDE).any(axis=0)):
+    for row in np.flatnonzero(np.any([own == OUTSIDE for own in found.values()], axis=0)):
         place = table.column("variable")[rows[row]].place
         raise PartwiseError(f"{place}: {words[row]} is outside the grid.\nCorrect or remove it.")
     return cells, words

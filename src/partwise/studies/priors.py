@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated
@@ -11,21 +10,18 @@ from typing import Annotated
 import numpy as np
 import xarray as xr
 
-from partwise.data.arrays import HeldArray, ListedArray
 from partwise.data.ensemble import Ensemble
-from partwise.data.field import Field, Piece
 from partwise.data.labels import text
 from partwise.data.lazy import Paths
 from partwise.data.tiles import everything, spread_evenly
 from partwise.errors import PartwiseError, listing
-from partwise.schema.dataset import Input
 from partwise.schema.study import Study
 from partwise.storage import release
 from partwise.studies import scratch
 from partwise.studies.decoder import Decoder, untransformed
 from partwise.studies.distributions import entries_of, given_quantiles
-from partwise.studies.results import MEMBER, opened_posterior
 from partwise.surrogate.encoder import Encoder
+from partwise.surrogate.held_runs import held_runs
 from partwise.surrogate.model import Surrogate
 from partwise.surrogate.new_runs import given_runs
 
@@ -50,7 +46,10 @@ class Prior:
     ) -> Prior:
         for feature in surrogate.own_features:
             feature.check_allowed()
-        rng, given = np.random.default_rng(seed), _given(surrogate, files)
+        rng, given = (
+            np.random.default_rng(seed),
+            None if files is None else given_runs(surrogate, files),
+        )
         if given:
             count = len(given.labels)
             draws = study.draws or count
@@ -147,71 +146,43 @@ class Prior:
             drawn = dict(pair for kle in kles for pair in decoder.fields(kle, weights, rng))
             for name, values in found.items():
                 if name in drawn:
-                    own = untransformed(drawn[name], surrogate.dataset.inputs[name])
-                    limits = (
-                        surrogate.training[label].ranges[name][0] if surrogate.training else None
-                    )
-                    values[row] = own if limits is None else own.clip(*limits)
+                    values[row] = as_in_training(surrogate, label, name, drawn[name])
                 else:
                     values[row] = self._constant(label, name)
                 release(values)
         return found
 
     def _constant(self, label: str, name: str) -> np.ndarray:
-        """For an input that was the same in all training runs. Only its range is kept."""
+        """For an input that was the same in all training runs."""
         training = self.surrogate.training.get(label)
-        least, most = training.ranges[name].T if training else np.ones((2, 1))
-        features = self.surrogate.derived.features.get(label, ())
-        if (least != most).any() and any(name in feature.needs for feature in features):
-            raise _needs_files(f"a feature needs {name}, which never varied and so has no KLE")
-        return most
+        if training and name in training.constant:
+            return training.constant[name]
+        if not training or (np.diff(training.ranges[name]) > 0).any():
+            raise _needs_files(f"this surrogate keeps no values of {name}")
+        return training.ranges[name][:, 0]
+
+
+def as_in_training(
+    surrogate: Surrogate,
+    label: str,
+    name: str,
+    values: np.ndarray,
+    limits: np.ndarray | None = None,
+) -> np.ndarray:
+    """Untransformed, within these limits or the training runs', and whole if theirs were."""
+    values, training = (
+        untransformed(values, surrogate.dataset.inputs[name]),
+        surrogate.training.get(label),
+    )
+    limits = training.ranges[name][0] if training and limits is None else limits
+    values = values if limits is None else values.clip(*limits)
+    return values.round() if training and name in training.whole else values
 
 
 def is_costly(surrogate: Surrogate) -> bool:
     """Whether a prediction takes a good part of a second."""
     outputs = (own for group in surrogate.groups.values() for own in group.outputs.values())
     return bool(surrogate.derived.kept) or any(own.corrector for own in outputs)
-
-
-def held_runs(
-    surrogate: Surrogate,
-    values: Mapping[str, np.ndarray | xr.Variable],
-    groups: tuple[str, ...],
-    numbers: np.ndarray,
-) -> Ensemble:
-    """Runs whose untransformed inputs lie on the training grids, after an axis of runs."""
-    places, inputs = np.column_stack([np.zeros(len(groups), int), range(len(groups))]), {}
-    for name, own in values.items():
-        grid, recipe = surrogate.grids[name], surrogate.dataset.inputs[name]
-        header = (MEMBER, *grid.dims), (len(groups), *grid.shape), own.dtype.str, (), ()
-        array = (
-            HeldArray(*header, own)
-            if isinstance(own, xr.Variable)
-            else ListedArray(*header, own if own.shape == header[1] else own.reshape(header[1]))
-        )
-        plain = Input(transform=recipe.transform, floor=recipe.floor)
-        inputs[name] = Field(
-            name, plain, grid, MEMBER, (Piece(array, None, {}, "the prior"),), places
-        )
-    labels = tuple(map(str, numbers))
-    return Ensemble(MEMBER, None, labels, ("the prior",) * len(groups), groups, inputs, {}, {})
-
-
-def _given(surrogate: Surrogate, files: xr.Dataset | Paths | None) -> Ensemble | None:
-    if files is None:
-        return None
-    if (posterior := opened_posterior(files)) is None:
-        return given_runs(surrogate, files)
-    count, key = posterior.sizes[MEMBER], surrogate.dataset.group_by
-    for name in (*surrogate.dataset.inputs, *filter(None, [key])):
-        shape = (count, *getattr(surrogate.grids.get(name), "shape", ()))
-        if name not in posterior or posterior[name].shape != shape:
-            raise PartwiseError(
-                f"The posterior has no {name} like this surrogate's.\nMatch with this surrogate."
-            )
-    groups = tuple(map(text, posterior[key].values)) if key else ("",) * count
-    values = {name: posterior[name].variable for name in surrogate.dataset.inputs}
-    return held_runs(surrogate, values, groups, np.arange(count))
 
 
 def _needs_files(cause: str) -> PartwiseError:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import reduce
 from typing import Annotated, Any
 
@@ -18,7 +19,7 @@ from partwise.errors import PartwiseError, suggestion
 from partwise.schema.study import Study
 from partwise.studies.members import Batch
 from partwise.studies.statistics import Observer, Values, depth_axis
-from partwise.surrogate.frames import positions
+from partwise.surrogate.frames import in_zyx_order, positions
 from partwise.surrogate.model import Surrogate
 from partwise.surrogate.scene import read_box
 
@@ -39,7 +40,10 @@ class Quantities:
             raise PartwiseError("plume and buildup lie on different grids.\nGive outputs on one.")
         if not own:
             return
-        self.grid, self.depth = own[0], depth_axis(own[0])
+        # Beside other outputs, the geometry of a selection has taken its output's name.
+        suffix, coords = f"_{[*study.plume, *study.buildup][0]}", own[0].coords
+        geometry = {key: coords[key + suffix] for key in GEOMETRY if key + suffix in coords}
+        self.grid, self.depth = replace(own[0], coords=coords | geometry), depth_axis(own[0])
         self.dims = tuple(dim for n, dim in enumerate(self.grid.dims) if n != self.depth)
         self.volumes, self.areas, length = _measures(self.grid, self.depth)
         self.reviewed = np.zeros(self.areas.shape)
@@ -77,7 +81,8 @@ class Quantities:
         if self.series:
             self.reviewed += self._union.sum(axis=0)
             inside = self._union.reshape(len(batch), -1)
-            self.series["review_area"].data[batch.draws] = inside @ self.areas.ravel()
+            areas = [self.areas.ravel()[own].sum() for own in inside]
+            self.series["review_area"].data[batch.draws] = areas
 
     def _add(
         self, key: str, grid: Grid, draws: int, meaning: str, units: str, start: float = 0
@@ -136,17 +141,20 @@ class Quantities:
         parts += [f"{name} rises by {level:g}" for name, level in self.study.buildup.items()]
         meaning = f"probability that {' or '.join(parts)}, at any depth and time"
         coords = {
-            f"map_{key[-1].lower()}": (self.dims, own.values.mean(axis=self.depth), own.attrs)
+            f"map_{key[-1].lower()}": (self.dims, _from_above(own.values, self.depth), own.attrs)
             for key in _MAP
-            if (own := self.grid.coords.get(key))
-            and own.dims == self.grid.dims
-            and self.depth is not None
+            if (own := self.grid.coords.get(key)) and own.dims == self.grid.dims
         }
-        return xr.DataArray(self.reviewed / draws, coords, self.dims, attrs=_attrs(meaning, "1"))
+        found = xr.DataArray(self.reviewed / draws, coords, self.dims, attrs=_attrs(meaning, "1"))
+        return found.transpose(*filter(None, in_zyx_order(self.dims))) if found.ndim == 2 else found
 
 
 def _attrs(meaning: str, units: str) -> dict[str, str]:
     return {"long_name": meaning} | ({"units": units} if units else {})
+
+
+def _from_above(values: np.ndarray, depth: int | None) -> np.ndarray:
+    return values if depth is None else values.mean(axis=depth)
 
 
 def _measures(grid: Grid, depth: int | None) -> tuple[np.ndarray, np.ndarray, str]:
@@ -163,8 +171,8 @@ def _measures(grid: Grid, depth: int | None) -> tuple[np.ndarray, np.ndarray, st
     length, *others = {str(coordinate.attrs.get("units", "")) for coordinate in own} or {""}
     placed = {key: c for key, c in grid.coords.items() if c.dims == grid.dims}
     volumes = next((placed[key].values for key in (_VOLUME, "volume") if key in placed), volumes)
-    if placed.keys() >= {*_MAP} and depth is not None and len(lateral) == 2:
-        x, y = (placed[key].values.mean(axis=depth) for key in _MAP)
+    if placed.keys() >= {*_MAP} and len(lateral) == 2:
+        x, y = (_from_above(placed[key].values, depth) for key in _MAP)
         length = placed[_MAP[0]].attrs.get("units", "")
         if min(x.shape) > 1:
             (xj, xi), (yj, yi) = np.gradient(x), np.gradient(y)

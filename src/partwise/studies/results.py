@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
+import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,13 +11,14 @@ import numpy as np
 import xarray as xr
 
 from partwise.data.grid import Grid
-from partwise.data.lazy import Paths, as_dataset, as_patterns, is_paths
+from partwise.data.lazy import as_dataset
 from partwise.data.shared_grids import side_by_side
 from partwise.errors import PartwiseError, suggestion
 from partwise.storage import whole
 from partwise.surrogate.model import Surrogate
 
-MEMBER = "member"
+logger = logging.getLogger("partwise")
+
 SOURCE = "partwise study"
 
 
@@ -34,6 +35,13 @@ def new_result(kind: str, grids: Mapping[str, Grid], draws: int) -> xr.Dataset:
     """With the outputs' coordinates, in which dates are still numbers."""
     coordinates = {key: own for grid in grids.values() for key, own in grid.coords.items()}
     return as_dataset(coordinates).assign_attrs(source=f"{SOURCE}, {kind}", study=kind, draws=draws)
+
+
+def note(result: xr.Dataset, warning: str) -> None:
+    """Log it, if there is one, and keep it with the result."""
+    if warning:
+        logger.warning(warning)
+        result.attrs["warning"] = f"{result.attrs.get('warning', '')}\n{warning}".strip()
 
 
 def on_grid(
@@ -61,15 +69,3 @@ def free_dims(sizes: Mapping[str, int], taken: xr.Dataset, name: str) -> list[st
 def write_result(result: xr.Dataset, path: Path) -> None:
     with whole(path) as draft:
         result.to_netcdf(draft, engine="netcdf4")
-
-
-def opened_posterior(given: xr.Dataset | Paths) -> xr.Dataset | None:
-    """The result of a match, if that is what these are."""
-    found = given if isinstance(given, xr.Dataset) else None
-    if is_paths(given) and len(paths := as_patterns(given)) == 1 and Path(paths[0]).is_file():
-        with contextlib.suppress(OSError):  # it is of another format
-            found = xr.open_dataset(paths[0], engine="netcdf4", decode_cf=False, cache=False)
-    matched = found is not None and found.attrs.get("study") == "match" and MEMBER in found.dims
-    if found is not None and not matched and found is not given:
-        found.close()
-    return found if matched else None

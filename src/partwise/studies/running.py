@@ -16,8 +16,10 @@ from partwise.errors import PartwiseError
 from partwise.own_code import own_function
 from partwise.schema.study import Study
 from partwise.studies.matching import posterior
+from partwise.studies.members import unlike
 from partwise.studies.observations import read_observations
 from partwise.studies.priors import Prior
+from partwise.studies.results import note
 from partwise.studies.uncertainty import propagate
 from partwise.surrogate.model import Surrogate
 
@@ -82,9 +84,15 @@ def run_study(
     observations: Table | None = None,
 ) -> xr.Dataset:
     """Its result, in which dates are still numbers."""
+    if not 0 <= seed < 2**32:
+        raise PartwiseError(f"seed is {seed}.\nGive a whole number from 0.")
     functions = {}
     for own in (*study.quantities, *quantities):
-        name = own.rpartition(":")[2] if isinstance(own, str) else own.__name__.strip("<>")
+        name = (
+            own.rpartition(":")[2]
+            if isinstance(own, str)
+            else getattr(getattr(own, "func", own), "__name__", "quantity").strip("<>")
+        )
         if name in functions or name in surrogate.grids:
             raise PartwiseError(f"{name} names a quantity, and something else too.\nRename it.")
         functions[name] = own_function(own, "run") if isinstance(own, str) else own
@@ -93,13 +101,14 @@ def run_study(
     try:
         prior = Prior.of(surrogate, study, files, seed)
         if observed:
-            return posterior(prior, study, observed)
-        if study.kind == "monte-carlo":
-            return propagate(prior, study, functions)
-        from partwise.studies.sobol import (
-            sobol_indices,  # not at the top: scipy.stats is slow to load
-        )
+            result = posterior(prior, study, observed)
+        elif study.kind == "monte-carlo":
+            result = propagate(prior, study, functions)
+        else:
+            from partwise.studies.sobol import sobol_indices  # not at the top: it loads slowly
 
-        return sobol_indices(prior, study)
+            result = sobol_indices(prior, study)
+        note(result, unlike(prior))
+        return result
     finally:
         close_files()

@@ -36,8 +36,8 @@ def propagate(prior: Prior, study: Study, functions: Functions) -> xr.Dataset:
         held_runs_of(surrogate, label)
     found = {n: Statistics(g, study.percentiles, study.exceed.get(n, ())) for n, g in grids.items()}
     quantities, own = Quantities(surrogate, grids, study, draws), dict[str, xr.DataArray]()
-    for number, share in enumerate(progress(shares_of(prior), "batches of draws")):
-        batch = predicted(prior, share, grids, warn=not number)
+    for share in progress(shares_of(prior), "batches of draws"):
+        batch = predicted(prior, share, grids)
         batch = batch.with_errors(surrogate, prior.seed) if study.errors else batch
         _evaluate(functions, batch, grids, own, draws)
         quantities.start(batch)
@@ -91,18 +91,21 @@ def _evaluate(
             grid = inputs[name].grid
             run[name] = (free_dims(grid.sizes, run, name), values, grid.attrs)
         for name, function in functions.items():
-            value = xr.DataArray(function(run)).reset_coords(drop=True)
-            if name not in found:
-                values = np.zeros((draws, *value.shape))
-                found[name] = xr.DataArray(values, dims=(DRAW, *value.dims), attrs=value.attrs)
-            if (
-                value.dtype.kind not in "biuf"
-                or value.ndim > 1
-                or value.shape != found[name].shape[1:]
-            ):
+            value = function(run)
+            if not isinstance(value, xr.DataArray):
+                value = xr.DataArray(np.array(None) if isinstance(value, Mapping) else value)
+            shape = found[name].shape[1:] if name in found else value.shape[:1]
+            if value.dtype.kind not in "biuf" or value.shape != shape:
                 raise PartwiseError(
                     f"{name} returned {value.dtype} of the shape {value.shape}.\n"
                     "Return a number, or a series of one length."
+                )
+            if name not in found:  # a series keeps its dimension only if it has all of that
+                dims = [
+                    d if empty.sizes.get(d) == n else f"{name}_{d}" for d, n in value.sizes.items()
+                ]
+                found[name] = xr.DataArray(
+                    np.zeros((draws, *shape)), dims=(DRAW, *dims), attrs=value.attrs
                 )
             found[name].data[draw] = value.data
 

@@ -10,8 +10,10 @@ import numpy as np
 from partwise.data.eclipse.arrays import SPACE
 from partwise.data.eclipse.corner_points import GEOMETRY
 from partwise.data.grid import Coordinate, Grid
+from partwise.schema.dataset import Variable
 
 OUTSIDE = -1
+_WITHIN = 0.6  # of a side, as the spacing of the centres gives that
 _MAP, _DEPTH = GEOMETRY[:2], GEOMETRY[2]
 
 Positions = Annotated[np.ndarray, "point"]
@@ -21,6 +23,13 @@ def own_values(grid: Grid, dim: str) -> Coordinate:
     """A dimension's coordinate or, without one, its positions from 0."""
     own = grid.coords.get(dim)
     return own if own and own.dims == (dim,) else Coordinate((dim,), np.arange(grid.sizes[dim]), {})
+
+
+def selected(recipe: Variable, grid: Grid, dim: str) -> range | None:
+    """The positions in the files that a variable has along a dimension, if they can be told."""
+    start, _, step = [*str(recipe.select.get(dim, "")).split(":"), "", ""][:3]
+    first, stride = int(start.strip() or 0), int(step.strip() or 1)
+    return range(first, first + stride * grid.sizes.get(dim, 1), stride) if first >= 0 else None
 
 
 def along(known: np.ndarray, wanted: np.ndarray) -> Positions:
@@ -49,22 +58,46 @@ def locators(grid: Grid) -> list[str]:
     return [*grid.dims, *others]
 
 
-def located(grid: Grid, given: Mapping[str, np.ndarray]) -> dict[str, Positions]:
+def located(
+    grid: Grid, given: Mapping[str, np.ndarray], known: Mapping[str, Positions] | None = None
+) -> dict[str, Positions]:
     """The points' positions along each dimension that these of the `locators` fix."""
     found = {d: along(own_values(grid, d).values, given[d]) for d in grid.dims if d in given}
+    found |= known or {}
     if not (others := [name for name in given if name not in grid.dims]):
         return found
     if grid.coords[others[0]].dims != SPACE:  # a list of cells
         cells = np.column_stack([grid.coords[name].values for name in others])
         return {grid.dims[0]: _nearest(cells, np.column_stack([given[n] for n in others]))} | found
     if set(_MAP) <= given.keys():
-        columns = np.column_stack([grid.coords[name].values.mean(axis=0).ravel() for name in _MAP])
-        nearest = _nearest(columns, np.column_stack([given[name] for name in _MAP]))
-        y, x = np.where(nearest < 0, OUTSIDE, np.divmod(nearest, grid.sizes["x"]))
+        centres = np.stack([grid.coords[name].values.mean(axis=0) for name in _MAP], axis=-1)
+        y, x = _columns(centres, np.column_stack([given[name] for name in _MAP])).T
         found = {"y": y, "x": x} | found
     if _DEPTH in given and {"y", "x"} <= found.keys():
         depths = grid.coords[_DEPTH].values[:, found["y"], found["x"]].T
         found["z"] = np.concatenate([*map(along, depths, given[_DEPTH][:, None])])
+    return found
+
+
+def _columns(
+    centres: Annotated[np.ndarray, "y x 2"], points: np.ndarray
+) -> Annotated[np.ndarray, "point 2"]:
+    """A point's column is that with the nearest centre, measured in the column's own sides."""
+    shape = centres.shape[:2]
+    sides = [np.gradient(centres, axis=n) if size > 1 else None for n, size in enumerate(shape)]
+    known = next((own for own in sides if own is not None), np.ones_like(centres))
+    across = known[..., ::-1] * [1, -1]  # a lone row is taken to be as wide as its cells are long
+    rows, columns = (
+        own if own is not None else [across, known][n * (sides[0] is None)]
+        for n, own in enumerate(sides)
+    )
+    inverse = np.linalg.pinv(np.stack([rows, columns], axis=-1))
+    found = np.full((len(points), 2), OUTSIDE)
+    distinct, of_point = np.unique(points, axis=0, return_inverse=True)
+    for number, point in enumerate(distinct):
+        offsets = np.abs(np.einsum("yxab,yxb->yxa", inverse, point - centres)).max(axis=-1)
+        if offsets.min() <= _WITHIN:
+            found[of_point.ravel() == number] = np.unravel_index(offsets.argmin(), shape)
     return found
 
 

@@ -19,6 +19,7 @@ from partwise.data.lazy import Paths, as_patterns, is_paths
 from partwise.data.sources import Source
 from partwise.errors import PartwiseError, listing
 from partwise.schema.dataset import Dataset, Input
+from partwise.surrogate.held_runs import posterior_runs
 from partwise.surrogate.model import Surrogate
 from partwise.surrogate.own_grids import grid_variables
 
@@ -32,9 +33,12 @@ def given_runs(surrogate: Surrogate, given: xr.Dataset | Paths) -> Ensemble:
     """The runs, with each input's axes in the order of the training data."""
     for feature in surrogate.own_features:
         feature.check_allowed()
+    files = input_files(surrogate, as_patterns(given)) if is_paths(given) else []
+    if members := posterior_runs(surrogate, given if isinstance(given, xr.Dataset) else files):
+        return members
     sources: Iterable[Source]
-    if is_paths(given):
-        files, naming = input_files(surrogate, as_patterns(given)), _naming(surrogate)
+    if files:
+        naming = _naming(surrogate)
         firsts, sources = first_sources(files, naming), open_files(files, naming)
     else:
         firsts = sources = [Source.held(given, "the inputs")]  # type: ignore[arg-type]

@@ -56,9 +56,18 @@ def _mask_key(output: str) -> str:
 
 def masks_of(trained: Surrogate, surrogate: Surrogate, ensemble: Ensemble) -> dict[str, Field]:
     """By output, 1 in each run's active cells. Outputs that were moved off the grid have none."""
-    masks = {}
+    masks, inputs = {}, surrogate.dataset.inputs
+    given = [
+        ensemble.inputs[key].untransformed()
+        for key, own in inputs.items()
+        if (own.from_ or key) == ACTIVE and not own.select
+    ]
     for name in surrogate.dataset.outputs:
         grid, mask = trained.grids[name], ensemble.weights.get(_mask_key(name))
+        mask = mask or next(
+            (own for own in given if (own.grid.dims, own.grid.shape) == (grid.dims, grid.shape)),
+            None,
+        )
         now = surrogate.grids[name].coords
         if mask is None or any(now.get(dim) is not grid.coords.get(dim) for dim in grid.dims):
             continue

@@ -41,3 +41,7 @@ class TrainingRuns:
     """The ranges of what `ranges.py` measures of each run, to recognise one that is unlike them."""
     initial: dict[str, np.ndarray] = field(default_factory=dict)
     """Of the outputs that are pressures, where the files hold one state that these runs share."""
+    constant: dict[str, np.ndarray] = field(default_factory=dict)
+    """The input fields that were the same in all runs, and so have no KLE."""
+    whole: tuple[str, ...] = ()
+    """Those that hold only whole numbers, such as ACTNUM."""

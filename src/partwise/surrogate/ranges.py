@@ -9,6 +9,7 @@ from typing import Annotated
 
 import numpy as np
 
+from partwise.data.deriving import run_inputs
 from partwise.data.ensemble import Ensemble, Index
 from partwise.data.field import Field, StepReader
 from partwise.data.tiles import TILE_VALUES, Window, everything, tiles
@@ -26,7 +27,7 @@ _SAMPLED_CELLS = 1 << 12  # for the mean and the standard deviation
 def training_runs(index: Index) -> dict[str, TrainingRuns]:
     ensemble, found = index.ensemble, {}
     for label, group in index.groups.items():
-        ranges, envelopes = {}, {}
+        ranges, envelopes, constant, whole = {}, {}, dict[str, np.ndarray](), []
         for name, field in ensemble.inputs.items():
             by_entry = ensemble.is_parameter_vector(field.grid) or math.prod(field.grid.shape) == 1
             envelopes[name] = limits = _extremes(_figures(field, group.train, by_entry))
@@ -34,8 +35,16 @@ def training_runs(index: Index) -> dict[str, TrainingRuns]:
                 limits = _extremes(_figures(field.untransformed(), group.train, by_entry))
             ranges[name] = limits if by_entry else limits[:2].diagonal()[None]
             envelopes[name] = envelopes[name] if by_entry else envelopes[name][None]
+            if not by_entry:
+                first = run_inputs(ensemble, group.train[0], [name])[name]
+                constant |= (
+                    {name: first} if np.allclose(limits[:, 0], limits[:, 1], 1e-6, 0) else {}
+                )
+                whole += [] if np.nan_to_num(np.append(first, ranges[name]) % 1).any() else [name]
         initial = initial_pressures(ensemble, group)
-        found[label] = TrainingRuns(len(group.train), len(group.test), ranges, envelopes, initial)
+        found[label] = TrainingRuns(
+            len(group.train), len(group.test), ranges, envelopes, initial, constant, (*whole,)
+        )
     return found
 
 

@@ -45,7 +45,7 @@ def in_charge(workflow: Any, plan: Plan, run: str, cores: int | None) -> Iterato
             publishing.set_aside(model)
             logger.warning(f"{model} is not in the config. It is now in {layout.OUTDATED}.")
         for file in (*publishing.dropped_papers(plan), *publishing.dropped_studies(plan)):
-            discard(file)
+            publishing.remove(file)
         publishing.withdraw(publishing.outdated_jobs(plan))
 
         write_orders(run, plan.jobs, cores=cores, scheduler=plan.config.dask_scheduler)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 from collections.abc import Iterable
 from contextlib import suppress
@@ -73,7 +74,17 @@ def withdraw(jobs: Iterable[Job]) -> None:
             set_aside(Path(job.output).parent.name)
     for job in jobs:
         for file in reversed(job.files):
-            discard(Path(file))
+            remove(Path(file))
+
+
+def remove(path: Path) -> None:
+    """A folder of members in which a user has worked is only moved aside."""
+    if path.match(layout.members("*")) and not all(
+        layout.MEMBER_FILES.fullmatch(own.name) for own in path.glob("*")
+    ):
+        names = (path.with_name(f"outdated-members-{number}") for number in itertools.count(1))
+        path.rename(next(name for name in names if not name.exists()))
+    discard(path)
 
 
 def set_aside(model: str) -> None:

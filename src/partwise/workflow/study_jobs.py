@@ -23,6 +23,11 @@ def study_jobs(graph: Graph, config: Config, data: Mapping[str, Data]) -> dict[s
         study = config.studies[name]
         model, earlier = config.models[study.model], earlier_study(study, config)
         files = (*(() if earlier else study.prior), *filter(None, [study.observations]))
+        named = (own.partition("=") for own in files)  # as in NAME=FILE.npy
+        inputs = config.datasets[model.dataset].inputs
+        files = tuple(
+            rest if key in inputs and rest else key + mark + rest for key, mark, rest in named
+        )
         found = files_read(read := Dataset(files=files))
         size = max(sum(stat.st_size for _, stat in found), data[model.dataset].size)
         arguments = {

@@ -94,6 +94,13 @@ def _check_wells(
             same = np.isclose(own.targets, theirs.targets[steps], 1e-5, 0).all(axis=0)
             found = [f"TARGETS:{name}:{control}" for control in np.array([*CONTROLS])[~same]]
             found += [f"CONNECTIONS:{name}"] * _has_moved(own.cells, theirs.cells, inputs)
+            # A simulator may shut a producer by itself, at a limit.
+            moved = own.kind in _FLUIDS and (own.is_open != theirs.is_open[steps]).any()
+            found += [f"OPEN:{name}"] * bool(
+                moved
+                and same.all()
+                and not any(key.startswith(f"TARGETS:{name}:") for key in inputs)
+            )
             differing |= {key: base for key in found if key not in (*inputs, *differing)}
     if differing:
         raise PartwiseError(

@@ -22,11 +22,18 @@ from partwise.schema.flow import Flow, FlowWell
 _DARCY = 0.008527  # cP m3 per day and bar, in 1 mD m
 _STEADY_DAYS = 1e9
 _RADIUS, _PEACEMAN = 0.1, 0.2  # a well's in metres, and its cell's equivalent one in widths
-_DAYS = {"second": 1 / 86400, "s": 1 / 86400, "hour": 1 / 24, "month": 30.44, "year": 365.25}
+_DAYS = {
+    **dict.fromkeys(("s", "sec", "second"), 1 / 86400),
+    **dict.fromkeys(("min", "minute"), 1 / 1440),
+    **dict.fromkeys(("h", "hr", "hour"), 1 / 24),
+    **dict.fromkeys(("", "d", "day"), 1.0),
+    "month": 30.44,
+    **dict.fromkeys(("a", "y", "yr", "year"), 365.25),
+}
 
 
 def flow_of_config(ensemble: Ensemble, group: Group, settings: Flow) -> FlowFeature:
-    site = _Site(ensemble, int(group.train[0]), settings)
+    site = _Site(ensemble, group.train, settings)
     wells = [site.well(name, own) for name, own in settings.wells.items()]
     wells += [side for key, own in settings.boundaries.items() for side in site.sides(key, own)]
     grid, fluid = site.grid, (settings.viscosity, settings.compressibility)
@@ -39,8 +46,12 @@ def flow_of_config(ensemble: Ensemble, group: Group, settings: Flow) -> FlowFeat
 @dataclass(frozen=True)
 class _Site:
     ensemble: Ensemble
-    run: int
+    runs: np.ndarray
     settings: Flow
+
+    @property
+    def run(self) -> int:
+        return int(self.runs[0])
 
     @cached_property
     def grid(self) -> Grid:
@@ -79,7 +90,9 @@ class _Site:
                 raise self._refusal(f"{grid.time_dim} has no coordinate", "Set flow.days")
             return np.full(grid.steps, (given or _STEADY_DAYS) / grid.steps)
         unit, since, _ = str(times.attrs.get("units", "")).lower().partition(" since ")
-        values = times.values.astype(float) * _DAYS.get(unit.removesuffix("s") or unit, 1)
+        if (unit := unit.strip().removesuffix("s") or unit) not in _DAYS and not given:
+            raise self._refusal(f"{grid.time_dim} is in an unknown unit", "Set flow.days")
+        values = times.values.astype(float) * _DAYS.get(unit, 1)
         days = np.diff(values, prepend=0)
         if len(days) > 1 and (since or days[0] < 0):  # dates need not count from the start
             days[0] = days[0] if 0 <= days[0] <= days[1:].max() else days[1]
@@ -152,7 +165,11 @@ class _Site:
             raise self._refusal(f"well {name} has {len(given)} values", f"Give 1 or {steps}")
         value = Series(np.zeros(steps), given) if isinstance(given, str) else None
         value = value or Series(np.full(steps, given, float))
-        injects = (value.of(self.example) > 0).any() and self.days.sum() < _STEADY_DAYS
+        runs = (run_inputs(self.ensemble, run, filter(None, [value.input])) for run in self.runs)
+        injects = (
+            any((value.of(Geology(own)) > 0).any() for own in runs)
+            and self.days.sum() < _STEADY_DAYS
+        )
         fluid, permeability = (
             self.settings.injected * bool(injects),
             (self.settings.permeability or "",),
