@@ -12,7 +12,9 @@ import functools
 import json
 import re
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
@@ -25,7 +27,7 @@ import partwise
 from partwise.generators.co2 import Co2
 from partwise.generators.co2_deck import deck
 from partwise.generators.flow import simulate
-from partwise.studies import matching
+from partwise.studies import matching, members
 
 SITE, TRAIN, FURTHER, TRUTHS = Co2(barrier_share=1), 80, 300, 20
 INPUTS, BHP = ("PERMX", "PERMZ", "PORO"), "WBHP:INJ"
@@ -124,6 +126,7 @@ def match(folder: Path) -> None:
     tables = {kind: observed(runs, kind) for kind in ("monitoring wells", BHP)}
     mean = later[:TRAIN].mean(axis=0, dtype=float).astype("f4")
     before = np.mean([rmse(later[n] - mean) for n in truths])
+    print(f"Forecast RMSE, as shares of the prior mean's {before:.3f} bar:")
     anomalies = (later[:TRAIN] - mean).reshape(TRAIN, -1)
     for kind, table in tables.items():
         known = np.stack(table.runs).T[:TRAIN].astype(float)
@@ -137,44 +140,57 @@ def match(folder: Path) -> None:
         print(f"{kind}, data-space inversion at its best inflation: {min(errors.values()):.3f}")
     for model, count in (("plain", 0), ("flow", 0), ("flow", 2000)):
         surrogate, prior = surrogate_of(folder, model), geologies(count) if count else None
-        # The prior's predictions are the same for all truths, so only the first match makes them.
-        original, kept = matching.predicted, []
-
-        def once(*arguments: object, kept: list = kept, **keys: object) -> object:
-            kept[:] = kept or [original(*arguments, **keys)]  # noqa: B023
-            return kept[0]
-
+        table, kept, times = with_values(tables["monitoring wells"], TRAIN), [], []
+        with (
+            mock.patch.object(matching, "predicted", noting(matching.predicted, kept, [])),
+            mock.patch.object(
+                members, "with_kept_fields", noting(members.with_kept_fields, [], times)
+            ),
+        ):
+            start = time.perf_counter()
+            partwise.match(surrogate, table, prior)
+        seconds = time.perf_counter() - start - sum(times)
+        print(
+            f"{model}, {count or 'no'} geologies: {seconds:.0f} s, and {sum(times):.0f} s of features"
+        )
+        # The prior's predictions serve all truths, and saturation is not judged.
+        outputs = {name: surrogate.dataset.outputs[name] for name in ("PRESSURE", BHP)}
+        surrogate = replace(surrogate, dataset=replace(surrogate.dataset, outputs=outputs))
         for kind, table in tables.items():
             scores = []
             for run in truths:
-                start = time.perf_counter()
-                with mock.patch.object(matching, "predicted", once):
-                    found = partwise.match(surrogate, with_values(table, run), prior)
+                with mock.patch.object(matching, "predicted", return_value=kept[0]):
+                    found = partwise.match(surrogate, with_values(table, run), prior, members=100)
                 mean, lower, upper = (
                     found[f"PRESSURE_{own}"].values[MONTHS:] for own in ("mean", "lower", "upper")
                 )
                 inside = ((lower <= later[run]) & (later[run] <= upper))[np.isfinite(mean)].mean()
-                scores.append((rmse(mean - later[run]), inside, time.perf_counter() - start))
-            (error, inside, _), first = np.mean(scores, axis=0), scores[0][2]
-            print(
-                f"{kind}, {model}, {count or 'no'} geologies: {error / before:.3f} of the prior "
-                f"mean's RMSE ({before:.3f}), covers {inside:.0%}; first match {first:.0f} s",
-                flush=True,
-            )
+                scores.append((rmse(mean - later[run]) / before, inside))
+            print("  {}: {:.3f}, covers {:.0%}".format(kind, *np.mean(scores, axis=0)), flush=True)
+
+
+def noting(function: Callable, results: list, times: list[float]) -> Callable:
+    def noted(*arguments: object) -> object:
+        start = time.perf_counter()
+        results.append(function(*arguments))
+        times.append(time.perf_counter() - start)
+        return results[-1]
+
+    return noted
 
 
 def resimulate(folder: Path) -> None:
-    runs, members = runs_in(folder).isel(sample=slice(TRAIN + 1)), folder / "members"
+    runs, written = runs_in(folder).isel(sample=slice(TRAIN + 1)), folder / "members"
     table = observed(runs, "monitoring wells")
     values = with_values(table, TRAIN).value.values
     before = np.mean([rmse(own - values) for own in np.stack(table.runs).T[:TRAIN]])
     posterior = partwise.match(surrogate_of(folder, "flow"), with_values(table, TRAIN))
-    partwise.write_members(posterior, members)
+    partwise.write_members(posterior, written)
     text = re.sub(r"^(PERMX|PERMZ|PORO)\n[^/]*/\n", "", deck(SITE, 0, 0), flags=re.MULTILINE)
 
     def again(number: int) -> None:
         (own := folder / f"again/{number}").mkdir(parents=True, exist_ok=True)
-        included = (members / f"member-{number}.grdecl").read_text()
+        included = (written / f"member-{number}.grdecl").read_text()
         (own / "CASE.DATA").write_text(text.replace("COPY\n", included + "COPY\n"))
         simulate(own)
 

@@ -61,8 +61,9 @@ def error_model(residuals: Residuals, factors: Annotated[np.ndarray, "step"]) ->
 
 def _knots(x: np.ndarray, gap: float) -> np.ndarray:
     kept: list[float] = []
+    rounding = 1e-6 * np.abs(x).max()  # curves are evaluated in float32
     for knot in np.quantile(x[:: len(x) // _FITTED_POINTS + 1], _KNOTS):
-        kept += [knot] * bool(not kept or knot - kept[-1] > gap)
+        kept += [knot] * bool(not kept or knot - kept[-1] > max(gap, rounding))
     return np.array(kept)
 
 

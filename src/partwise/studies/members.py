@@ -14,7 +14,7 @@ from partwise.data.ensemble import Ensemble
 from partwise.data.field import Field
 from partwise.data.tiles import Place, extent, is_window, pieces, spread_evenly
 from partwise.errors import PartwiseError
-from partwise.parallel import progress
+from partwise.parallel import in_order, progress
 from partwise.storage import release
 from partwise.studies import scratch
 from partwise.studies.priors import Prior
@@ -197,12 +197,21 @@ def _corrections(
 ) -> Corrections | None:
     if not model.runs_at_once:
         return None
-    fields: Any = None
-    for some in progress(pieces(len(runs), min(model.runs_at_once, _CORRECTED_RUNS)), "correcting"):
+    from partwise.training.loop import torch_threads  # not at the top: it imports torch
+
+    def corrected(some: slice) -> Corrections:
         own = model.corrections(ensemble, runs[some], context[some], coefficients[some], quick=True)
         assert own
-        if fields is None:
-            fields = scratch.zeros((len(runs), *own.fields.shape[1:]))
-        fields[some] = own.fields
-        release(fields)
-    return own and replace(own, fields=fields)
+        return own
+
+    fields: Any = None
+    parts = pieces(len(runs), min(model.runs_at_once, _CORRECTED_RUNS))
+    with torch_threads(1):  # threads gain more on whole runs than within a small convolution
+        for some, own in zip(
+            progress(parts, "correcting"), in_order(corrected, parts), strict=True
+        ):
+            if fields is None:
+                fields = scratch.zeros((len(runs), *own.fields.shape[1:]))
+            fields[some] = own.fields
+            release(fields)
+    return replace(own, fields=fields)

@@ -57,7 +57,8 @@ class Corrections:
         found = np.zeros((len(self.fields), *shape_of(window)))
         if size_of(inside := overlap(window, self.box)):
             fields = self.fields[:, *within(inside, self.box)]
-            found[:, *within(inside, window)] = np.einsum("...m,m->...", fields, factors)
+            own = fields.reshape(-1, len(factors)) @ factors
+            found[:, *within(inside, window)] = own.reshape(fields.shape[:-1])
             found *= size
         return found.reshape(len(found), -1)
 

@@ -127,7 +127,7 @@ def optimise(
 
     rounds, checkpoint = pieces(schedule.steps, length), checkpoints.next(device.type)
     state = State([flat, mean, square, decay], carried)
-    with _repeatable(seed, device), _threads(1 if serial else torch.get_num_threads()):
+    with _repeatable(seed, device), torch_threads(1 if serial else torch.get_num_threads()):
         run, start = step, time.perf_counter()
         if device.type == "cuda" if capture is None else capture:
             run = _captured(step)  # its warm-up has a step size of zero, so only the moments move
@@ -196,7 +196,7 @@ def _repeatable(seed: int, device: torch.device) -> Iterator[None]:
 
 
 @contextmanager
-def _threads(count: int) -> Iterator[None]:
+def torch_threads(count: int) -> Iterator[None]:
     before = torch.get_num_threads()
     torch.set_num_threads(count)
     try:
