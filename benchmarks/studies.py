@@ -150,9 +150,7 @@ def match(folder: Path) -> None:
             start = time.perf_counter()
             partwise.match(surrogate, table, prior)
         seconds = time.perf_counter() - start - sum(times)
-        print(
-            f"{model}, {count or 'no'} geologies: {seconds:.0f} s, and {sum(times):.0f} s of features"
-        )
+        print(f"{model}, {count or 'no'} geologies: {seconds:.0f} s, features {sum(times):.0f} s")
         # The prior's predictions serve all truths, and saturation is not judged.
         outputs = {name: surrogate.dataset.outputs[name] for name in ("PRESSURE", BHP)}
         surrogate = replace(surrogate, dataset=replace(surrogate.dataset, outputs=outputs))
