@@ -8,7 +8,7 @@ run: install
 	$(BIN)/partwise run config/config.yaml --cores $(CORES)
 
 test: install
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	$(BIN)/pytest --numprocesses 3 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .

@@ -8,8 +8,8 @@ from partwise.errors import PartwiseError
 if TYPE_CHECKING:
     from partwise.fitting import fit
     from partwise.runs import open_runs
+    from partwise.studies.functions import match, monte_carlo, sensitivity
     from partwise.studies.member_files import write_members
-    from partwise.studies.running import match, monte_carlo, sensitivity
     from partwise.surrogate.model import Surrogate, load
 
 __all__ = [
@@ -28,7 +28,7 @@ __all__ = [
 _HOMES = {
     "fit": "fitting",
     "open_runs": "runs",
-    **dict.fromkeys(("match", "monte_carlo", "sensitivity"), "studies.running"),
+    **dict.fromkeys(("match", "monte_carlo", "sensitivity"), "studies.functions"),
     "write_members": "studies.member_files",
     "load": "surrogate.model",
     "Surrogate": "surrogate.model",

@@ -105,5 +105,6 @@ def test_every_example_is_valid(read):
     for page in (HOME / "README.md", reference.README, *(HOME / "docs").glob("*.md")):
         examples += [block.partition("```")[0] for block in page.read_text().split("```yaml")[1:]]
     assert len(examples) >= 3
+    data = "datasets: {d: {files: a.nc, inputs: [permx, permz, poro], outputs: [PRESSURE, SGAS]}}"
     for example in examples:
-        assert read(example).models
+        assert read(example if "datasets:" in example else f"{data}\n{example}").models

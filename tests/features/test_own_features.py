@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pytest
 import xarray as xr
+from ensembles import LINEAR
 from projects import Project, command, rules_in
 
 import partwise
@@ -74,7 +75,7 @@ def test_the_workflow_derives_features_once_and_again_when_their_code_changes(da
     project = Project(tmp_path)
     dataset = {"files": "runs.nc", "sample_dim": "run", "inputs": "k", "outputs": "u"}
     flow = {"permeability": "k", "boundaries": {"x-": 1, "x+": 0}}
-    model = {"features": ["flow", "mine.py:terms"], "flow": flow}
+    model = {"features": ["flow", "mine.py:terms"], "flow": flow, "training": LINEAR}
     project.write({"datasets": {"d": dataset}, "models": {"m": model}})
     project.run()
     folder = "results/models/m/surrogate"

@@ -47,10 +47,14 @@ def test_it_tells_units_ranges_and_errors(tmp_path, info, any_size):
     assert "group_by: kind" in info(tmp_path / "s", "--config")
 
 
-def test_a_deeponet_on_the_inputs_values_holds_no_run(tmp_path, info):
+def test_a_deeponet_on_the_inputs_values_holds_runs_only_with_intervals(tmp_path, info):
     settings = {"network": {"branch": "dense"}, "training": {"epochs": 1, "width": 2}}
-    partwise.fit(ensemble(), "k", "u", kind="deeponet", **settings).save(tmp_path / "s")
-    assert "No single training run's fields are stored" in info(tmp_path / "s")
+    for intervals, said in ((False, "No single training run's"), (True, "keeps some runs' errors")):
+        surrogate = partwise.fit(
+            ensemble(), "k", "u", kind="deeponet", intervals=intervals, **settings
+        )
+        surrogate.save(tmp_path / "s")
+        assert said in info(tmp_path / "s")
 
 
 @pytest.mark.parametrize("kind", ["kl-dnn", "deeponet"])

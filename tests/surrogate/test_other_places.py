@@ -135,6 +135,6 @@ def test_places_that_make_no_sense_are_refused(surrogate, at, message):
         surrogate.predict(waves(), at)
 
 
-def test_modes_predict_only_on_their_grid():
+def test_modes_predict_only_at_their_own_times():
     with pytest.raises(partwise.PartwiseError, match="kind: deeponet"):
-        partwise.fit(waves(), ["a", "b"], "u", training=LINEAR).predict(waves(), {"x": [0.5]})
+        partwise.fit(waves(), ["a", "b"], "u", training=LINEAR).predict(waves(), {"time": [0.123]})

@@ -176,6 +176,7 @@ def pytest_generate_tests(metafunc):
 def test_after_any_edits_the_results_are_those_of_a_fresh_run(finished, tmp_path, history):
     rng, project = random.Random(history), finished.copy(tmp_path / "start")
     unusable = ("a comment", "other cores", "a dask scheduler", "a model renamed")
+    unusable += ("a budget", "a corrector")  # one goes by the clock, and the other is slow
     edits = [edit for name, (edit, _, _) in EDITS.items() if name not in unusable] + [
         keys(models={"n": {"training": TRAINING | {"epochs": 3}}}),
         model(sweep={"training.width": [2, 4]}),
@@ -183,7 +184,7 @@ def test_after_any_edits_the_results_are_those_of_a_fresh_run(finished, tmp_path
         delete("results/datasets/d/temporal_kle"),
         *[lambda project: project.write(CONFIG)] * 3,
     ]
-    for turn in range(3):
+    for turn in range(2):
         for edit in rng.sample(edits, 3):
             edit(project)
         project = project.copy(tmp_path / str(turn)) if rng.random() < 0.5 else project

@@ -11,9 +11,10 @@ import xarray as xr
 
 from partwise.errors import PartwiseError
 from partwise.storage import whole
+from partwise.studies.functions import study_of
 from partwise.studies.member_files import check_folder, write_members
 from partwise.studies.results import SOURCE, write_result
-from partwise.studies.running import run_study, study_of
+from partwise.studies.running import run_study
 from partwise.surrogate.model import Surrogate
 from partwise.surrogate.netcdf_output import check_replaceable
 from partwise.surrogate.new_runs import input_files
