@@ -16,13 +16,12 @@ from partwise.data.tiles import spread_evenly
 from partwise.kle.spectrum import principal_axes
 from partwise.studies.members import Members, held_runs_of, picked
 from partwise.studies.observations import Observations
-from partwise.studies.smoother import Smoother, Terms, best_inflation
+from partwise.studies.smoother import Smoother, Terms
 from partwise.surrogate.basis import ModalBasis
 from partwise.surrogate.error_model import SAMPLED_LEVEL, Usual, library_of
 from partwise.surrogate.model import OutputModel, Surrogate
 
 _MOST_SIMULATED = 0.7  # of the prior, where the surrogate's errors dwarf the observations'
-_LEAST_SIMULATED = 0.1
 _TRUSTED_RUNS = 5  # with so many held-out runs, half of the error is taken to be unlike theirs
 _COMPARED_AXES, _LIKE_MEAN, _LIKE_SPREAD = 3, 4.0, 1.7  # in standard errors, and as a factor
 
@@ -52,7 +51,6 @@ class Weights:
 class Conditioning:
     draws: np.ndarray
     terms: Terms
-    shares: Annotated[np.ndarray, "term"]
     counts: tuple[int, int]
     """Of the terms that are draws, and of those that are training runs."""
     miss: Annotated[np.ndarray, "observation"]
@@ -71,38 +69,36 @@ class Conditioning:
         expected: Annotated[np.ndarray, "draw observation"],
         latent: Annotated[np.ndarray, "draw any"],
         with_errors: bool,
-        as_trained: bool,
     ) -> Conditioning:
-        """`as_trained` says that the draws are known to follow the training runs' distribution."""
         models = {name: surrogate.groups[label].outputs[name] for name in observations.sites}
         noise, held = observations.errors**2, held_runs_of(surrogate, label) if with_errors else 0
         errors = _held_errors(models, observations, expected, held)
         own = np.sum(errors**2, axis=0) / max(held, 1)
-        known, share = expected[:0], 0.0
+        known, targets, share = expected[:0], latent[:0], 0.0
         if held and surrogate.has_modes:
             library = {name: simulated(model) for name, model in models.items()}
-            if as_trained or _alike(latent, np.hstack([*map(in_units, library.values())])):
-                known = observations.of(lambda name, *place: library[name].values(*place))
+            if _alike(latent, found := np.hstack([*map(in_units, library.values())])):
+                known, targets = (
+                    observations.of(lambda name, *place: library[name].values(*place)),
+                    found,
+                )
                 share = _MOST_SIMULATED * float(np.mean(own / (own + noise)))
         doubt, counts = _TRUSTED_RUNS / (_TRUSTED_RUNS + held), (len(draws), len(known), held)
         weights = np.repeat(
             np.divide([1 - share, share, (1 - share) * (1 - doubt)], np.maximum(counts, 1)), counts
         )
-        runs = np.vstack([expected, known])
-        terms = np.vstack([runs - (mean := weights[: len(runs)] @ runs), errors])
+        runs, predicted = np.vstack([expected, known]), np.vstack([latent, targets])
+        mean, centre = (weights[: len(runs)] @ values for values in (runs, predicted))
+        terms = Terms(
+            np.vstack([runs - mean, errors]),
+            np.vstack([predicted - centre, np.zeros((held, len(centre)))]),
+            weights,
+            np.repeat([share < 0.1, share >= 0.1, False], counts),
+        )
         same = observations.series[:, None] == observations.series
         unlike = errors.T @ errors / max(held, 1) * (0.9 * same + 0.1 * np.eye(len(same)))
-        covariance = np.diag(noise) + (1 - share) * doubt * unlike
-        if share < _LEAST_SIMULATED:
-            inflation = best_inflation(expected, latent, covariance)
-        else:  # the draws come from the same inputs, so only the simulations can judge
-            outputs = surrogate.groups[label].outputs.values()
-            targets = np.hstack([in_units(simulated(model)) for model in outputs])
-            inflation = max(share * best_inflation(known, targets, np.diag(noise)), 1)
-        smoother = replace(Smoother.of(terms, weights, covariance), inflation=inflation)
-        return cls(
-            draws, terms, weights, counts[:2], observations.values - mean, smoother, noise + own
-        )
+        smoother = Smoother.of(terms, np.diag(noise) + (1 - share) * doubt * unlike)
+        return cls(draws, terms, counts[:2], observations.values - mean, smoother, noise + own)
 
     @property
     def evidence(self) -> float:
@@ -111,7 +107,7 @@ class Conditioning:
     def weights(self, members: int, rng: np.random.Generator) -> Weights:
         """A member is a draw with errors, moved by what it misses. Their mean is exact."""
         draws, runs = np.cumsum(self.counts)
-        chosen, observed = spread_evenly(draws, members), self.terms
+        chosen, observed = spread_evenly(draws, members), self.terms.observed
         errors = (
             picked(len(chosen), held, rng)
             if (held := len(observed) - runs)
@@ -120,7 +116,9 @@ class Conditioning:
         errors = errors - errors.mean(axis=0)
         own = observed[chosen] - observed[chosen].mean(axis=0) + errors @ observed[runs:]
         moves, terms = self.smoother.moves(self.miss - own, rng), self.smoother.terms
-        of_mean = np.outer(1 - moves @ terms[:runs].sum(axis=0), self.shares[draws - 1 : runs])
+        of_mean = np.outer(
+            1 - moves @ terms[:runs].sum(axis=0), self.terms.weights[draws - 1 : runs]
+        )
         library, errors = (
             moves @ terms[draws:runs].T + of_mean[:, 1:],
             errors + moves @ terms[runs:].T,

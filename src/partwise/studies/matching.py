@@ -52,7 +52,6 @@ def posterior(prior: Prior, study: Study, observations: Observations) -> xr.Data
             modes = [in_units(batch.outputs[name][label]) for name in observations.sites]
             targets |= dict(zip(batch.draws[rows].tolist(), np.hstack(modes), strict=True))
 
-    as_trained = not (prior.given or study.distributions)
     groups, usable = {}, np.isfinite(expected).all(axis=1)
     for label in sorted(surrogate.groups):
         own = np.flatnonzero((prior.groups == label) & usable)
@@ -66,9 +65,7 @@ def posterior(prior: Prior, study: Study, observations: Observations) -> xr.Data
             >= _FEWEST_DRAWS
         ):
             drawn = own, expected[own], np.array([targets[n] for n in own.tolist()])
-            groups[label] = Conditioning.of(
-                surrogate, label, observations, *drawn, study.errors, as_trained
-            )
+            groups[label] = Conditioning.of(surrogate, label, observations, *drawn, study.errors)
     if not groups:
         raise PartwiseError(
             f"A match needs {_FEWEST_DRAWS} different runs of one group in which the observed "

@@ -9,9 +9,19 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 _INFLATIONS = 2.0 ** np.arange(16)
-_CLEARLY_BETTER = 0.998
+_CLEARLY_BETTER = 0.995
 
-Terms = Annotated[np.ndarray, "term observation"]
+
+@dataclass(frozen=True)
+class Terms:
+    """Zero-mean departures whose weighted products sum to the prior's covariance."""
+
+    observed: Annotated[np.ndarray, "term observation"]
+    targets: Annotated[np.ndarray, "term any"]
+    """What the observations should predict."""
+    weights: Annotated[np.ndarray, "term"]
+    judged: Annotated[np.ndarray, "term"]
+    """Those that are left out in turn, to choose the inflation."""
 
 
 @dataclass(frozen=True)
@@ -22,16 +32,29 @@ class Smoother:
     spreads: Annotated[np.ndarray, "axis"]
     axes: Annotated[np.ndarray, "axis observation"]
     """The SVD of the terms, in units of the errors."""
-    inflation: float = 1.0
+    inflation: float
 
     @classmethod
-    def of(cls, terms: Terms, weights: np.ndarray, covariance: np.ndarray) -> Smoother:
-        """The terms' products, with these weights, sum to the prior's covariance."""
-        root, factors = np.linalg.cholesky(covariance), np.sqrt(weights)[:, None]
-        scaled = factors * solve_triangular(root, terms.T, lower=True).T
+    def of(cls, terms: Terms, covariance: np.ndarray) -> Smoother:
+        """Few terms show correlations by chance, so errors are inflated as far as that helps."""
+        root, factors = np.linalg.cholesky(covariance), np.sqrt(terms.weights)[:, None]
+        scaled = factors * solve_triangular(root, terms.observed.T, lower=True).T
         left, spreads, axes = np.linalg.svd(scaled, full_matrices=False)
-        kept = spreads > 1e-4
-        return cls(root, factors * left[:, kept], spreads[kept], axes[kept])
+        left, spreads, axes = left[:, (kept := spreads > 1e-4)], spreads[kept], axes[kept]
+        targets, own = factors * terms.targets, left[terms.judged]
+        moments = left.T @ targets
+
+        def error(inflation: float) -> float:
+            """Of the left-out terms, with what the observations' noise would add."""
+            shares = spreads**2 / (spreads**2 + inflation)
+            misses = targets[terms.judged] - (own * shares) @ moments
+            misses /= (1 - own**2 @ shares).clip(1e-9)[:, None]
+            noise = np.sum(moments.T**2 * (shares / spreads) ** 2)
+            return float(np.sum(misses**2) / terms.weights[terms.judged].sum() + noise)
+
+        errors = np.array([*map(error, _INFLATIONS)])
+        inflation = _INFLATIONS[np.argmax(_CLEARLY_BETTER * errors <= errors.min())]
+        return cls(root, factors * left, spreads, axes, float(inflation))
 
     def moves(
         self, misses: Annotated[np.ndarray, "member observation"], rng: np.random.Generator
@@ -54,24 +77,3 @@ class Smoother:
         return (
             -float(distance + volume + np.log(self.root.diagonal() ** 2 * self.inflation).sum()) / 2
         )
-
-
-def best_inflation(runs: Terms, targets: np.ndarray, covariance: np.ndarray) -> float:
-    """The factor on the errors with which runs that are left out have their targets predicted best.
-
-    Few runs show correlations by chance, and larger errors make less of those.
-    """
-    count, targets = len(runs), targets - targets.mean(axis=0)
-    own = Smoother.of(runs - runs.mean(axis=0), np.full(count, 1 / count), covariance)
-    left = own.terms * np.sqrt(count)
-    moments = left.T @ targets
-
-    def error(inflation: float) -> float:
-        shares = own.spreads**2 / (own.spreads**2 + inflation)
-        misses = (targets - (left * shares) @ moments) / (1 - 1 / count - left**2 @ shares).clip(
-            1e-9
-        )[:, None]
-        return float(np.sum(misses**2) + np.sum(moments.T**2 * (shares / own.spreads) ** 2))
-
-    errors = np.array([*map(error, _INFLATIONS)])
-    return float(_INFLATIONS[np.argmax(_CLEARLY_BETTER * errors <= errors.min())])
