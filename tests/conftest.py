@@ -31,6 +31,13 @@ TINY = {
 def pytest_addoption(parser):
     parser.addoption("--kills", type=int, default=2, help="runs to kill at random moments")
     parser.addoption("--histories", type=int, default=1, help="random sequences of edits to try")
+    parser.addoption("--long", action="store_true", help="also run the papers and the tutorial")
+
+
+@pytest.fixture
+def long(request):
+    if not request.config.getoption("long"):
+        pytest.skip("takes minutes: give --long")
 
 
 @pytest.fixture(scope="session")
