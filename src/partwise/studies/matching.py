@@ -15,7 +15,7 @@ from partwise.parallel import progress
 from partwise.schema.study import Study
 from partwise.studies.combining import combined
 from partwise.studies.conditioning import Conditioning, in_units
-from partwise.studies.members import Batch, held_runs_of, predicted, shares_of
+from partwise.studies.members import Batch, predicted, shares_of
 from partwise.studies.observations import Observations
 from partwise.studies.priors import Prior
 from partwise.studies.results import free_dims, new_result, note, on_grid, output_grids
@@ -34,8 +34,6 @@ _POOR_FIT = 4.0  # standard deviations
 def posterior(prior: Prior, study: Study, observations: Observations) -> xr.Dataset:
     surrogate, rng = prior.surrogate, np.random.default_rng([prior.seed, 1])
     grids, shares = output_grids(surrogate), shares_of(prior)
-    for label in surrogate.groups if study.errors else ():
-        held_runs_of(surrogate, label)
     # One batch is predicted once. Of several, the observed outputs are predicted twice.
     kept = [predicted(prior, shares[0], grids)] if len(shares) == 1 else []
 
@@ -55,15 +53,7 @@ def posterior(prior: Prior, study: Study, observations: Observations) -> xr.Data
     groups, usable = {}, np.isfinite(expected).all(axis=1)
     for label in sorted(surrogate.groups):
         own = np.flatnonzero((prior.groups == label) & usable)
-        if (
-            len(
-                np.unique(
-                    np.hstack([prior.rows[own, None], *(s[own] for s in prior.scalars.values())]),
-                    axis=0,
-                )
-            )
-            >= _FEWEST_DRAWS
-        ):
+        if prior.distinct(own) >= _FEWEST_DRAWS:
             drawn = own, expected[own], np.array([targets[n] for n in own.tolist()])
             groups[label] = Conditioning.of(surrogate, label, observations, *drawn, study.errors)
     if not groups:

@@ -83,6 +83,11 @@ class Prior:
     def __len__(self) -> int:
         return len(self.rows)
 
+    def distinct(self, draws: np.ndarray) -> int:
+        """How many different runs these draws are."""
+        columns = [self.rows[draws, None], *(own[draws] for own in self.scalars.values())]
+        return len(np.unique(np.hstack(columns), axis=0))
+
     def ensemble(self, draws: np.ndarray) -> Ensemble:
         """These draws as runs, without their features."""
         values = {name: own[draws] for name, own in self.scalars.items()}

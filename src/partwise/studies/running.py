@@ -15,7 +15,7 @@ from partwise.errors import PartwiseError
 from partwise.own_code import own_function
 from partwise.schema.study import Study
 from partwise.studies.matching import posterior
-from partwise.studies.members import unlike
+from partwise.studies.members import held_runs_of, unlike
 from partwise.studies.observations import read_observations
 from partwise.studies.priors import Prior
 from partwise.studies.results import note
@@ -50,6 +50,9 @@ def run_study(
         functions[name] = own_function(own, "run") if isinstance(own, str) else own
     table = study.observations if observations is None else observations
     observed = None if table is None else read_observations(table, surrogate)
+    if study.errors and study.kind != "sensitivity":
+        for label in surrogate.groups:
+            held_runs_of(surrogate, label)
     try:
         prior = Prior.of(surrogate, study, files, seed)
         if observed:

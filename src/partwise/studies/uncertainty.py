@@ -16,7 +16,7 @@ from partwise.data.tiles import everything
 from partwise.errors import PartwiseError
 from partwise.parallel import progress
 from partwise.schema.study import Study
-from partwise.studies.members import Batch, held_runs_of, predicted, shares_of
+from partwise.studies.members import Batch, predicted, shares_of
 from partwise.studies.priors import Prior
 from partwise.studies.quantities import DRAW, Quantities
 from partwise.studies.results import check_outputs, free_dims, new_result, on_grid, output_grids
@@ -32,8 +32,6 @@ def propagate(prior: Prior, study: Study, functions: Functions) -> xr.Dataset:
     grids = output_grids(surrogate)
     for key in ("exceed", "plume", "buildup"):
         check_outputs(key, getattr(study, key), grids)
-    for label in surrogate.groups if study.errors else ():
-        held_runs_of(surrogate, label)
     found = {n: Statistics(g, study.percentiles, study.exceed.get(n, ())) for n, g in grids.items()}
     quantities, own = Quantities(surrogate, grids, study, draws), dict[str, xr.DataArray]()
     for share in progress(shares_of(prior), "batches of draws"):

@@ -113,7 +113,7 @@ def with_own_geometry(
 ) -> tuple[dict[str, Grid], dict[str, Field]]:
     """The grids with the new runs' geometry, and that part of it which differs between them."""
     own = {name: field for name, field in ensemble.weights.items() if name in GEOMETRY}
-    varying = {name: field for name, field in own.items() if _varies(field)}
+    varying = {name: field for name, field in own.items() if varies(field)}
     shared = {}
     for name, field in own.items():
         if name not in varying:
@@ -129,5 +129,5 @@ def with_own_geometry(
     return replaced, {name: field for name, field in varying.items() if field.grid.dims in whole}
 
 
-def _varies(field: Field) -> bool:
+def varies(field: Field) -> bool:
     return field.has_own_cells or field.sample_dim in field.pieces[0].values.dims
