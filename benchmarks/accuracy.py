@@ -18,7 +18,7 @@ from pathlib import Path
 
 import numpy as np
 import xarray as xr
-from paper_size import measure
+from measuring import measure
 
 import partwise
 

@@ -23,7 +23,7 @@ from pathlib import Path
 import numpy as np
 import torch
 import xarray as xr
-from paper_size import measure
+from measuring import measure
 
 BATCH, RATE, MINUTES = 256, 1e-3, 10
 

@@ -11,10 +11,9 @@ import argparse
 import json
 import os
 import shutil
-import subprocess
-import sys
-import time
 from pathlib import Path
+
+from measuring import measure
 
 RUNS, TRAIN, STEPS, GRID = 80, 72, 50, (110, 125, 126)
 PAPER_RANKS = {"modes": 4, "time_modes": 3}
@@ -60,23 +59,6 @@ for step in range({STEPS}):
         torch.pca_lowrank(torch.from_numpy(values), q=rank)
 print(time.perf_counter() - start)
 """
-
-
-def measure(folder: Path, *arguments: str) -> tuple[float, float, str]:
-    """Seconds, the peak resident GB of any one process (mapped pages included), and the output."""
-    start = time.perf_counter()
-    with subprocess.Popen(
-        [sys.executable, *arguments],
-        cwd=folder,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    ) as process:
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(output)
-    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9, output
 
 
 def main() -> None:

@@ -19,7 +19,8 @@ from pathlib import Path
 
 import netCDF4
 import numpy as np
-from paper_size import DATASET, measure
+from measuring import measure
+from paper_size import DATASET
 from synthetic import FACTORS, INPUTS, write_ensemble
 
 Size = tuple[int, int, tuple[int, int, int]]

@@ -21,7 +21,7 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 import xarray as xr
-from paper_size import measure
+from measuring import measure
 
 import partwise
 from partwise.generators.co2 import Co2

@@ -7,6 +7,7 @@ many, and only the simulations hold what the surrogate cannot reproduce.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated
 
@@ -14,14 +15,17 @@ import numpy as np
 
 from partwise.data.tiles import spread_evenly
 from partwise.kle.spectrum import principal_axes
+from partwise.studies.curvature import curvature
 from partwise.studies.members import Members, held_runs_of, picked
 from partwise.studies.observations import Observations
+from partwise.studies.probes import standardised
 from partwise.studies.smoother import Smoother, Terms
 from partwise.surrogate.basis import ModalBasis
 from partwise.surrogate.error_model import SAMPLED_LEVEL, Usual, library_of
 from partwise.surrogate.model import OutputModel, Surrogate
 
-_MOST_SIMULATED = 0.7  # of the prior, where the surrogate's errors dwarf the observations'
+_MOSTLY_SIMULATED = 0.7  # of the prior, where the surrogate's errors dwarf the observations'
+_ALL_SIMULATED, _CLEARLY_BETTER = 0.995, 0.9  # the draws come from those runs, and so look better
 _TRUSTED_RUNS = 5  # with so many held-out runs, half of the error is taken to be unlike theirs
 _COMPARED_AXES, _LIKE_MEAN, _LIKE_SPREAD = 3, 4.0, 1.7  # in standard errors, and as a factor
 
@@ -32,11 +36,13 @@ class Weights:
 
     draws: np.ndarray
     chosen: Annotated[np.ndarray, "member"]
-    """The draw that each starts from, among `draws`."""
+    """The draw that each starts from, among `draws`. Past their end, it is a training run."""
     moves: Annotated[np.ndarray, "member axis"]
     terms: Annotated[np.ndarray, "draw axis"]
     level: Annotated[np.ndarray, "member"]
     """On every draw."""
+    shift: Annotated[np.ndarray, "draw"]
+    """Of every member."""
     simulated: Annotated[np.ndarray, "member train"]
     errors: Annotated[np.ndarray, "member held"]
 
@@ -44,15 +50,41 @@ class Weights:
         rows = self.draws.searchsorted(draws).clip(max=len(self.draws) - 1)
         own = self.chosen[:, None] == rows
         found = self.moves @ self.terms[rows].T + own - own.mean(axis=0) + self.level[:, None]
-        return found * (self.draws[rows] == draws)
+        return (found + self.shift[rows]) * (self.draws[rows] == draws)
+
+
+@dataclass(frozen=True)
+class Seen:
+    """The three kinds of term, at the observations or at the probes."""
+
+    draws: Annotated[np.ndarray, "draw site"]
+    runs: Annotated[np.ndarray, "train site"]
+    errors: Annotated[np.ndarray, "held site"]
+
+    @classmethod
+    def of(
+        cls, models: dict[str, OutputModel], sites: Observations, draws: np.ndarray, held: int
+    ) -> Seen:
+        runs = draws[:0]
+        if held and all(isinstance(own.basis, ModalBasis) for own in models.values()):
+            runs = sites.of(lambda name, *place: simulated(models[name]).values(*place))
+        return cls(draws, runs, _held_errors(models, sites, draws, held))
+
+    def departures(self, weights: np.ndarray, runs: int) -> tuple[np.ndarray, np.ndarray]:
+        """The prior's mean, and the terms, with so many of the training runs."""
+        values = np.vstack([self.draws, self.runs[:runs]])
+        mean = weights[: len(values)] @ values
+        return mean, np.vstack([values - mean, self.errors])
 
 
 @dataclass(frozen=True)
 class Conditioning:
     draws: np.ndarray
     terms: Terms
-    counts: tuple[int, int]
-    """Of the terms that are draws, and of those that are training runs."""
+    share: float
+    """The training runs', of the prior."""
+    runs: int
+    """The terms that are draws or training runs."""
     miss: Annotated[np.ndarray, "observation"]
     """The observations less the prior's mean."""
     smoother: Smoother
@@ -64,68 +96,70 @@ class Conditioning:
         cls,
         surrogate: Surrogate,
         label: str,
-        observations: Observations,
+        sites: tuple[Observations, Observations],
         draws: np.ndarray,
-        expected: Annotated[np.ndarray, "draw observation"],
-        latent: Annotated[np.ndarray, "draw any"],
+        expected: Sequence[Annotated[np.ndarray, "draw site"]],
         with_errors: bool,
     ) -> Conditioning:
-        models = {name: surrogate.groups[label].outputs[name] for name in observations.sites}
+        """`sites` are the observations and the probes, at which the draws give `expected`."""
+        models, (observations, probes) = surrogate.groups[label].outputs, sites
         noise, held = observations.errors**2, held_runs_of(surrogate, label) if with_errors else 0
-        errors = _held_errors(models, observations, expected, held)
-        own = np.sum(errors**2, axis=0) / max(held, 1)
-        known, targets, share = expected[:0], latent[:0], 0.0
-        if held and surrogate.has_modes:
-            library = {name: simulated(model) for name, model in models.items()}
-            if _alike(latent, found := np.hstack([*map(in_units, library.values())])):
-                known, targets = (
-                    observations.of(lambda name, *place: library[name].values(*place)),
-                    found,
-                )
-                share = _MOST_SIMULATED * float(np.mean(own / (own + noise)))
-        doubt, counts = _TRUSTED_RUNS / (_TRUSTED_RUNS + held), (len(draws), len(known), held)
-        weights = np.repeat(
-            np.divide([1 - share, share, (1 - share) * (1 - doubt)], np.maximum(counts, 1)), counts
-        )
-        runs, predicted = np.vstack([expected, known]), np.vstack([latent, targets])
-        mean, centre = (weights[: len(runs)] @ values for values in (runs, predicted))
-        terms = Terms(
-            np.vstack([runs - mean, errors]),
-            np.vstack([predicted - centre, np.zeros((held, len(centre)))]),
-            weights,
-            np.repeat([share < 0.1, share >= 0.1, False], counts),
-        )
-        same = observations.series[:, None] == observations.series
-        unlike = errors.T @ errors / max(held, 1) * (0.9 * same + 0.1 * np.eye(len(same)))
-        smoother = Smoother.of(terms, np.diag(noise) + (1 - share) * doubt * unlike)
-        return cls(draws, terms, counts[:2], observations.values - mean, smoother, noise + own)
+        seen, probed = (Seen.of(models, *own, held) for own in zip(sites, expected, strict=True))
+        centre, factors = standardised(probes, probed.draws)
+        parts = probed.draws - centre, probed.runs - centre, probed.errors
+        probed = Seen(*(np.nan_to_num(own * factors) for own in parts))
+        covariance = seen.errors.T @ seen.errors / max(held, 1)
+        variances, doubt = noise + covariance.diagonal(), _TRUSTED_RUNS / (_TRUSTED_RUNS + held)
+        unlike = doubt * covariance * (observations.series[:, None] == observations.series)
+
+        def mixed(share: float) -> Conditioning:
+            counts = len(draws), len(seen.runs) * (share > 0), held
+            totals = np.array([1 - share, share, (1 - share) * (1 - doubt)])
+            weights = np.repeat(totals / np.maximum(counts, 1), counts)
+            (mean, observed), (_, targets) = (
+                s.departures(weights, counts[1]) for s in (seen, probed)
+            )
+            judged = np.repeat([share < 0.1, share >= 0.1, False], counts)
+            terms = Terms(observed, targets, weights, judged)
+            smoother = Smoother.of(terms, np.diag(noise) + (1 - share) * unlike)
+            miss = observations.values - mean
+            return cls(draws, terms, share, sum(counts[:2]), miss, smoother, variances)
+
+        if not len(seen.runs) or not _alike(probed.draws, probed.runs):
+            return mixed(0)
+        usual = mixed(_MOSTLY_SIMULATED * float(np.mean(1 - noise / variances)))
+        if usual.share < _MOSTLY_SIMULATED / 2:
+            return usual
+        other = mixed(_ALL_SIMULATED)
+        return other if other.smoother.error < _CLEARLY_BETTER * usual.smoother.error else usual
 
     @property
     def evidence(self) -> float:
         return self.smoother.evidence(self.miss) + np.log(len(self.draws))
 
     def weights(self, members: int, rng: np.random.Generator) -> Weights:
-        """A member is a draw with errors, moved by what it misses. Their mean is exact."""
-        draws, runs = np.cumsum(self.counts)
-        chosen, observed = spread_evenly(draws, members), self.terms.observed
-        errors = (
-            picked(len(chosen), held, rng)
-            if (held := len(observed) - runs)
-            else np.zeros((len(chosen), 0))
-        )
-        errors = errors - errors.mean(axis=0)
+        """A member is a draw with errors, or a training run, moved by what it misses.
+
+        Their mean is exact.
+        """
+        draws, runs, observed = len(self.draws), self.runs, self.terms.observed
+        chosen, held = spread_evenly(draws, members), len(observed) - runs
+        errors = np.zeros((len(chosen), held))
+        if self.share == _ALL_SIMULATED:
+            chosen = draws + np.arange(len(chosen)) % (runs - draws)
+        elif held:
+            errors = picked(len(chosen), held, rng)
+            errors -= errors.mean(axis=0)
         own = observed[chosen] - observed[chosen].mean(axis=0) + errors @ observed[runs:]
         moves, terms = self.smoother.moves(self.miss - own, rng), self.smoother.terms
-        of_mean = np.outer(
-            1 - moves @ terms[:runs].sum(axis=0), self.terms.weights[draws - 1 : runs]
-        )
-        library, errors = (
-            moves @ terms[draws:runs].T + of_mean[:, 1:],
-            errors + moves @ terms[runs:].T,
-        )
-        return Weights(
-            self.draws, chosen, moves, terms[:draws], of_mean[:, 0], library, errors.astype("f4")
-        )
+        shift = curvature(self.smoother, self.terms, runs, self.miss, rng)
+        rest = 1 - moves @ terms[:runs].sum(axis=0) - shift[:runs].sum()
+        of_mean = np.outer(rest, self.terms.weights[draws - 1 : runs])
+        library, moved = np.split(moves @ terms[draws:].T + shift[draws:], [runs - draws], axis=1)
+        starts = chosen[:, None] == np.arange(draws, runs)
+        library += of_mean[:, 1:] + starts - starts.mean(axis=0)
+        of_draws = terms[:draws], of_mean[:, 0], shift[:draws]
+        return Weights(self.draws, chosen, moves, *of_draws, library, (errors + moved).astype("f4"))
 
 
 def simulated(model: OutputModel) -> Members:
@@ -136,15 +170,8 @@ def simulated(model: OutputModel) -> Members:
     return Members(model, coefficients[library_of(len(coefficients))], own)
 
 
-def in_units(members: Members) -> Annotated[np.ndarray, "draw latent"]:
-    """The coefficients, each by the share of the output's spread that it carries."""
-    basis = members.model.basis
-    sizes = np.linalg.norm(basis.temporal, axis=1).ravel() if isinstance(basis, ModalBasis) else 1.0
-    return members.coefficients * sizes / (np.linalg.norm(sizes) or 1)
-
-
 def _alike(draws: np.ndarray, runs: np.ndarray) -> bool:
-    """Whether the training runs could be of the same prior, by the outputs' leading modes."""
+    """Whether the training runs could be of the same prior, by the probes' leading modes."""
     axes = principal_axes(runs - runs.mean(axis=0), _COMPARED_AXES)
     ours, theirs = draws @ axes, runs @ axes
     error = theirs.std(axis=0) * np.sqrt(1 / len(ours) + 1 / len(theirs))

@@ -14,14 +14,16 @@ from partwise.errors import PartwiseError, listing
 from partwise.parallel import progress
 from partwise.schema.study import Study
 from partwise.studies.combining import combined
-from partwise.studies.conditioning import Conditioning, in_units
+from partwise.studies.conditioning import Conditioning
 from partwise.studies.members import Batch, predicted, shares_of
 from partwise.studies.observations import Observations
 from partwise.studies.priors import Prior
+from partwise.studies.probes import probes
 from partwise.studies.results import free_dims, new_result, note, on_grid, output_grids
 from partwise.studies.statistics import Statistics, observe
 from partwise.surrogate.held_runs import MEMBER
 from partwise.surrogate.locating import selected
+from partwise.surrogate.model import Surrogate
 
 OBSERVATION = "observation"
 _MEMBERS, _MEMBER_VALUES = (20, 200), 1 << 26
@@ -34,71 +36,91 @@ _POOR_FIT = 4.0  # standard deviations
 def posterior(prior: Prior, study: Study, observations: Observations) -> xr.Dataset:
     surrogate, rng = prior.surrogate, np.random.default_rng([prior.seed, 1])
     grids, shares = output_grids(surrogate), shares_of(prior)
-    # One batch is predicted once. Of several, the observed outputs are predicted twice.
+    # One batch is predicted once, and several twice.
     kept = [predicted(prior, shares[0], grids)] if len(shares) == 1 else []
 
-    def batches(names: Iterable[str]) -> Iterable[Batch]:
-        return kept or (
-            predicted(prior, own, names) for own in progress(shares, "batches of draws")
+    def batches() -> Iterable[Batch]:
+        return kept or (predicted(prior, s, grids) for s in progress(shares, "batches of draws"))
+
+    sites = observations, probes(surrogate, rng)
+    groups, expected = _conditioned(prior, batches(), sites, study.errors)
+    counts = _member_counts(surrogate, groups, study.members)
+    weights = {label: groups[label].weights(count, rng) for label, count in counts.items() if count}
+    batch, clipped = combined(prior, batches(), weights)
+    kept.clear()
+
+    result, fitted = _summary(prior, batch, grids), observations.of(batch.values)
+    variances = groups[max(counts, key=counts.__getitem__)].variances
+    misfit = math.sqrt(np.mean((fitted.mean(axis=0) - observations.values) ** 2 / variances))
+    key, left_out = surrogate.dataset.group_by, sorted(set(prior.groups) - groups.keys())
+    if left_out:
+        note(result, f"The prior has too few runs to match where {key} is {listing(left_out)}.")
+    if len(batch) < (study.members or 0):
+        note(result, f"The prior's runs allow only {len(batch)} members.")
+    if misfit > _POOR_FIT:
+        note(
+            result,
+            f"The posterior misses the observations by {misfit:.1f} standard deviations. "
+            "Check their units and errors, and that the prior can explain them.",
         )
+    if clipped.mean() > _OFTEN_CLIPPED:
+        note(
+            result,
+            f"{clipped.mean():.0%} of the members would need a scalar beyond the prior's range. "
+            "Their inputs stop there, and their outputs do not. Widen the prior.",
+        )
+    fits = {"prior": expected, "posterior": fitted}
+    return result.assign(_fit(observations, grids, fits)).assign_attrs(misfit=misfit)
 
-    expected = np.empty((len(prior), len(observations.values)))
-    targets: dict[int, np.ndarray] = {}
-    for batch in batches(observations.sites):
-        expected[batch.draws] = observations.of(batch.values)
-        for label, rows in batch.groups():
-            modes = [in_units(batch.outputs[name][label]) for name in observations.sites]
-            targets |= dict(zip(batch.draws[rows].tolist(), np.hstack(modes), strict=True))
 
-    groups, usable = {}, np.isfinite(expected).all(axis=1)
-    for label in sorted(surrogate.groups):
-        own = np.flatnonzero((prior.groups == label) & usable)
-        if prior.distinct(own) >= _FEWEST_DRAWS:
-            drawn = own, expected[own], np.array([targets[n] for n in own.tolist()])
-            groups[label] = Conditioning.of(surrogate, label, observations, *drawn, study.errors)
+def _conditioned(
+    prior: Prior, batches: Iterable[Batch], sites: tuple[Observations, Observations], errors: bool
+) -> tuple[dict[str, Conditioning], np.ndarray]:
+    """Each group that has enough draws, and what the draws give at the observations."""
+    expected = [np.empty((len(prior), len(own.values))) for own in sites]
+    for batch in batches:
+        for values, own in zip(expected, sites, strict=True):
+            values[batch.draws] = own.of(batch.values)
+    groups, usable = {}, np.isfinite(expected[0]).all(axis=1)
+    for label in sorted(prior.surrogate.groups):
+        draws = np.flatnonzero((prior.groups == label) & usable)
+        if prior.distinct(draws) >= _FEWEST_DRAWS:
+            drawn = [values[draws] for values in expected]
+            groups[label] = Conditioning.of(prior.surrogate, label, sites, draws, drawn, errors)
     if not groups:
         raise PartwiseError(
             f"A match needs {_FEWEST_DRAWS} different runs of one group in which the observed "
             "cells are active.\nGive more, or leave out the prior."
         )
+    return groups, expected[0][usable]
+
+
+def _member_counts(
+    surrogate: Surrogate, groups: Mapping[str, Conditioning], members: int | None
+) -> dict[str, int]:
+    """In proportion to each group's evidence."""
     size = sum(math.prod(surrogate.grids[name].shape) for name in surrogate.dataset.inputs)
-    total = study.members or int(np.clip(_MEMBER_VALUES // size, *_MEMBERS))
+    total = members or int(np.clip(_MEMBER_VALUES // size, *_MEMBERS))
     logs = np.array([own.evidence for own in groups.values()])
     odds = np.cumsum(np.exp(logs - logs.max()))
     counts = np.diff(np.round(total * odds / odds[-1]), prepend=0).astype(int)
-    weights = {
-        k: groups[k].weights(n, rng) for k, n in zip(groups, counts.tolist(), strict=True) if n
-    }
-    batch, clipped = combined(prior, batches(grids), weights)
-    kept.clear()
+    return dict(zip(groups, counts.tolist(), strict=True))
 
-    result = new_result(study.kind, grids, len(prior))
+
+def _summary(prior: Prior, members: Batch, grids: Mapping[str, Grid]) -> xr.Dataset:
+    """The outputs' mean and band, and each member's inputs."""
+    result = new_result("match", grids, len(prior))
     for name, grid in grids.items():
-        observe(batch, name, grid, [found := Statistics(grid, _BAND, ())])
+        observe(members, name, grid, [found := Statistics(grid, _BAND, ())])
         result[f"{name}_mean"] = on_grid(found.mean, name, grid, "posterior mean")
         for end, values in zip(("lower", "upper"), found.percentiles, strict=True):
             result[f"{name}_{end}"] = on_grid(values, name, grid, f"{end} end of the 90% band")
-    for name, field in batch.ensemble.inputs.items():
+    for name, field in members.ensemble.inputs.items():
         dims = (MEMBER, *free_dims(field.grid.sizes, result, name))
         result[name] = (dims, field.pieces[0].values.values, _of_input(prior, name))  # type: ignore[attr-defined]
-    if key := surrogate.dataset.group_by:
-        result[key] = (MEMBER, [*batch.ensemble.groups])
-    fitted, variances = observations.of(batch.values), groups[[*groups][counts.argmax()]].variances
-    misfit = math.sqrt(np.mean((fitted.mean(axis=0) - observations.values) ** 2 / variances))
-    left_out = sorted(set(prior.groups) - groups.keys())
-    notices = {
-        f"The prior has too few runs to match where {key} is {listing(left_out)}.": left_out,
-        f"The prior's runs allow only {len(batch)} members.": len(batch) < (study.members or 0),
-        f"The posterior misses the observations by {misfit:.1f} standard deviations. "
-        "Check their units and errors, and that the prior can explain them.": misfit > _POOR_FIT,
-        f"{clipped.mean():.0%} of the members would need a scalar beyond the prior's range. Their "
-        "inputs stop there, and their outputs do not. Widen the prior.": clipped.mean()
-        > _OFTEN_CLIPPED,
-    }
-    for notice in (notice for notice, applies in notices.items() if applies):
-        note(result, notice)
-    fits = {"prior": expected[usable], "posterior": fitted}
-    return result.assign(_fit(observations, grids, fits)).assign_attrs(misfit=misfit)
+    if key := prior.surrogate.dataset.group_by:
+        result[key] = (MEMBER, [*members.ensemble.groups])
+    return result
 
 
 def _of_input(prior: Prior, name: str) -> dict[str, object]:

@@ -33,6 +33,8 @@ class Smoother:
     axes: Annotated[np.ndarray, "axis observation"]
     """The SVD of the terms, in units of the errors."""
     inflation: float
+    error: float
+    """The mean squared error in the targets of the terms that were left out."""
 
     @classmethod
     def of(cls, terms: Terms, covariance: np.ndarray) -> Smoother:
@@ -53,20 +55,24 @@ class Smoother:
             return float(np.sum(misses**2) / terms.weights[terms.judged].sum() + noise)
 
         errors = np.array([*map(error, _INFLATIONS)])
-        inflation = _INFLATIONS[np.argmax(_CLEARLY_BETTER * errors <= errors.min())]
-        return cls(root, factors * left, spreads, axes, float(inflation))
+        best = np.argmax(_CLEARLY_BETTER * errors <= errors.min())
+        return cls(root, factors * left, spreads, axes, _INFLATIONS[best], errors[best])
+
+    @property
+    def gains(self) -> Annotated[np.ndarray, "axis"]:
+        return self.spreads / (self.spreads**2 + self.inflation)
+
+    def along(
+        self, misses: Annotated[np.ndarray, "member observation"]
+    ) -> Annotated[np.ndarray, "member axis"]:
+        return solve_triangular(self.root, misses.T, lower=True).T @ self.axes.T
 
     def moves(
         self, misses: Annotated[np.ndarray, "member observation"], rng: np.random.Generator
     ) -> Annotated[np.ndarray, "member axis"]:
         """Times `terms.T`, the weights on the terms. Each member observes with its own noise."""
         noise = rng.standard_normal((len(misses), len(self.spreads)))
-        scaled = solve_triangular(self.root, misses.T, lower=True).T @ self.axes.T
-        return (
-            (scaled + noise - noise.mean(axis=0))
-            * self.spreads
-            / (self.spreads**2 + self.inflation)
-        )
+        return (self.along(misses) + noise - noise.mean(axis=0)) * self.gains
 
     def evidence(self, miss: Annotated[np.ndarray, "observation"]) -> float:
         """The logarithm of the observations' density under a Gaussian prior, but for a constant."""
