@@ -2,12 +2,12 @@ PYTHON ?= python3
 CORES ?= all
 BIN := .venv/bin
 
-.PHONY: run test lint install
+.PHONY: run test lint install compiled
 
-run: install
+run: compiled
 	$(BIN)/partwise run config/config.yaml --cores $(CORES)
 
-test: install
+test: compiled
 	$(BIN)/pytest --numprocesses 3 --dist worksteal
 
 lint: install
@@ -16,6 +16,10 @@ lint: install
 	$(BIN)/mypy
 
 install: .venv/installed
+
+# Each job is a process, which would compile the package anew where Python may not cache that.
+compiled: install
+	$(BIN)/python -m compileall -q src
 
 .venv/installed: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

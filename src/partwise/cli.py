@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from partwise.errors import PartwiseError, listing
+from partwise.startup import collect_less
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    collect_less()
     parser = _parser()
     arguments, others = parser.parse_known_args(argv)
     if others and arguments.command is not _run:

@@ -30,7 +30,6 @@ from partwise.data.sources import Source
 from partwise.deeponet.encoding import branch_encoder
 from partwise.deeponet.moments import output_moments
 from partwise.deeponet.recipe import Request
-from partwise.deeponet.train import train_deeponet
 from partwise.errors import PartwiseError
 from partwise.evaluation.evaluate import evaluate
 from partwise.features.screening import screened
@@ -159,6 +158,8 @@ def _with_features(index: Index, model: Model, seed: int, folder: Path) -> Index
 def _fit_deeponet(
     index: Index, label: str, model: Model, seed: int, folder: Path
 ) -> tuple[GroupModel, dict[str, Latent]]:
+    from partwise.deeponet.train import train_deeponet  # not at the top: it imports torch
+
     group, settings = index.groups[label], model.of_group(label)
     basis, network = settings.input_basis, settings.network
     kles = input_kles(index, group, InputSettings.of(basis), seed) if model.needs_input_kle else ()

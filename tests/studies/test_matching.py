@@ -193,3 +193,26 @@ def test_observations_beyond_the_prior_and_a_prior_beyond_training_are_flagged(l
     assert 9 <= found.a.min() <= found.a.max() <= 10
     with pytest.raises(PartwiseError, match="needs 8 different runs"):
         partwise.match(linear[2], table, linear[1].isel(run=[0]), draws=50)
+
+
+def test_the_posterior_mean_follows_a_curve_that_no_linear_update_does():
+    """`a` is observed as 1.5 +- 0.1, and its square is not correlated with it."""
+    a = xr.DataArray(np.linspace(-2, 2, 100), dims="run")
+    data = xr.Dataset({"a": a, "seen": a, "square": a**2})
+    surrogate = partwise.fit(data, "a", ["seen", "square"])
+    table = pd.DataFrame([{"variable": "seen", "value": 1.5, "error": 0.1}])
+    found = partwise.match(surrogate, table, distributions={"a": "uniform(-2, 2)"}, draws=500)
+    assert float(found.square_mean) == pytest.approx(1.5**2 + 0.1**2, abs=0.15)
+
+
+def test_what_the_surrogate_cannot_predict_is_learnt_from_the_observations():
+    """The surrogate knows nothing of `hidden`, which 30 observations pin down to a tenth."""
+    rng = np.random.default_rng(0)
+    a, hidden = xr.DataArray(rng.standard_normal((2, 60)), dims=("n", "run"))
+    x = xr.DataArray(np.linspace(0, 1, 30), dims="x")
+    data = xr.Dataset({"a": a, "u": a * x + hidden * (1 - x), "v": hidden * x})
+    surrogate = partwise.fit(data, "a", ["u", "v"], training=LINEAR)
+    table = pd.DataFrame({"variable": "u", "x": range(30), "value": 1 - x, "error": 0.3})
+    found = partwise.match(surrogate, table).isel(x=-1)
+    assert float(found.v_mean) == pytest.approx(1, abs=0.1)
+    assert float(found.v_upper - found.v_lower) == pytest.approx(2 * 1.645 * 0.107, rel=0.25)

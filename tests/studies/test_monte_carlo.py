@@ -136,3 +136,15 @@ def test_contours_have_x_as_x_and_a_shorter_series_its_own_axis(linear):
 
     found = partwise.monte_carlo(surrogate, plume={"u": 2}, quantities=change, draws=50)
     assert found.contour_x.min() > 4900 and found.change.dims == ("draw", "change_time")
+
+
+def test_a_blurred_front_passes_low_thresholds_as_often_as_the_true_one():
+    """The front's place is partly hidden from the surrogate, whose predictions are thus ramps."""
+    known, hidden = xr.DataArray(np.random.default_rng(0).normal(size=(2, 200)), dims=("n", "run"))
+    behind = 0.5 + 0.1 * known + 0.05 * hidden - xr.DataArray(np.linspace(0, 1, 200), dims="x")
+    data = xr.Dataset({"a": known, "s": (behind > 0) * (0.3 + behind)})
+    surrogate = partwise.fit(data, "a", {"s": {"bounds": [0, 1]}}, training=LINEAR)
+    levels = [0.01, 0.1, 0.25]
+    found = partwise.monte_carlo(surrogate, data, exceed={"s": levels}).s_exceedance.mean("x")
+    assert float((surrogate.predict(data).s > 0.01).mean()) > 0.55
+    np.testing.assert_allclose(found, [(data.s > own).mean() for own in levels], atol=0.01)

@@ -12,4 +12,5 @@ from pathlib import Path
 spec = importlib.machinery.PathFinder.find_spec("partwise", [str(Path(sys.argv[1]).parent)])
 sys.modules["partwise"] = package = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(package)
+importlib.import_module("partwise.startup").collect_less()
 sys.exit(importlib.import_module("partwise.steps.runner").main(*sys.argv[2:]))

@@ -56,7 +56,7 @@ def calibrate(
         )
         factors = sizes * reciprocal(sizes[residuals.steps][steps // residuals.stride])
     found = error_model(residuals, factors)
-    found = replace(found, samples=residuals.sampler.scaled(found, basis))
+    found = replace(found, samples=residuals.sampler.scaled(found, model))
     if not isinstance(basis, ModalBasis) or not found.least_spread:
         return found
     rows = library_of(len(group.train))

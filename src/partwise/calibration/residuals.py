@@ -105,22 +105,28 @@ class _Tally:
         values: np.ndarray | None = None,
     ) -> None:
         block = (slice(stretch, stretch + 1), *window)
-        self._sum(1, block, squared := np.square(truth - mean, dtype=float))
+        self._sum(1, block, departures := truth - mean, 2)
         if values is None:
             return
-        self._sum(0, block, errors := np.abs(truth - values, dtype=float))
+        errors = truth - values
+        self._sum(0, block, np.abs(errors, out=errors), 1)
         count = min(math.ceil(self.share * truth.size), truth.size)
         run, cell = np.divmod(self.rng.choice(truth.size, count, replace=False), truth.shape[1])
-        error, value, square = (own[run, cell] for own in (errors, values, squared))
-        self.terms.append(np.array([error, value, value - mean[cell], square]))
+        error, value, own = (each[run, cell].astype(float) for each in (errors, values, departures))
+        self.terms.append(np.array([error, value, value - mean[cell], own**2]))
         offsets = zip(block, np.unravel_index(cell, shape_of(block)), strict=True)
         index = [part.start + own for part, own in offsets]
         self.places.append(np.ravel_multi_index(index, self.sums.shape[1:]))
 
-    def _sum(self, kind: int, block: Window, terms: Annotated[np.ndarray, "run cell"]) -> None:
-        known, shape = ~np.isnan(terms), shape_of(block)
-        self.sums[kind][block] += terms.sum(axis=0, where=known).reshape(shape)
-        self.counts[kind][block] += known.sum(axis=0, dtype=np.uint16).reshape(shape)
+    def _sum(
+        self, kind: int, block: Window, terms: Annotated[np.ndarray, "run cell"], power: int
+    ) -> None:
+        sums, counts = _powers(terms, power), np.full(terms.shape[1], len(terms), np.uint16)
+        if (gaps := np.isnan(sums)).any():
+            known = ~np.isnan(some := terms[:, gaps])
+            sums[gaps], counts[gaps] = _powers(np.where(known, some, 0), power), known.sum(axis=0)
+        self.sums[kind][block] += sums.reshape(shape_of(block))
+        self.counts[kind][block] += counts.reshape(shape_of(block))
 
     def points(self) -> Annotated[np.ndarray, "5 point"]:
         places, (error, value, anomaly, square) = np.concatenate(self.places), np.hstack(self.terms)
@@ -134,3 +140,7 @@ class _Tally:
         """They take the place of the sums."""
         self.sums /= self.counts.clip(1)
         return self.sums[0], np.sqrt(self.sums[1], out=self.sums[1])
+
+
+def _powers(terms: Annotated[np.ndarray, "run cell"], power: int) -> Annotated[np.ndarray, "cell"]:
+    return np.einsum("rc,rc->c", terms, terms, dtype=float) if power == 2 else terms.sum(0, float)

@@ -8,11 +8,15 @@ from typing import Annotated, Any
 import numpy as np
 
 from partwise.data.tiles import Window, shape_of
-from partwise.surrogate.error_model import SAMPLED_LEVEL, ErrorModel, ErrorSamples
+from partwise.surrogate.error_model import SAMPLED_LEVEL, Curve, ErrorModel, ErrorSamples
+from partwise.surrogate.model import OutputModel
 
 _VALUES = 1 << 23
 _RUNS, _FEWEST_STEPS = (32, 128), 8
 _LARGEST = 20  # half-widths
+_FEWEST_COMPARED, _COMPARED_VALUES = 5000, 1 << 19
+_PILE, _AT_END = 0.05, 1e-4  # this share of the values, within this share of their range
+_SHARES = np.linspace(0.001, 0.999, 256)
 
 
 class Sampler:
@@ -51,20 +55,48 @@ class Sampler:
         found = self.found[:, first : first + count, self.steps.index(step)]
         found[:, :, *target] = truth - values, values
 
-    def scaled(self, model: ErrorModel, basis: Any) -> ErrorSamples:
+    def scaled(self, model: ErrorModel, output: OutputModel) -> ErrorSamples:
         """So that the intervals hold as large a share of these as of new runs' errors."""
         errors, values = self.found.reshape(*self.found.shape[:3], -1)
         points = tuple(own.ravel() for own in np.meshgrid(*self.cells, indexing="ij"))
-        covered = np.zeros(errors.shape[1:], bool)
+        covered, reach = np.zeros(errors.shape[1:], bool), np.zeros(errors.shape)
         for number, step in enumerate(self.steps):
-            usual, mean = model.usual(step, points), basis.block(step).patch(step, points).mean
-            basis.block(step).release()
-            reach = model.reach(SAMPLED_LEVEL, usual, mean, values[:, number])
-            with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-                errors[:, number] = np.where(reach > 0, errors[:, number] / reach, 0)
+            block = output.basis.block(step)
+            usual, mean = model.usual(step, points), block.patch(step, points).mean
+            block.release()
+            reach[:, number] = model.reach(SAMPLED_LEVEL, usual, mean, values[:, number])
             covered[number] = usual.spread > model.least_spread
+        some = slice(None, None, errors[0].size * len(errors) // _COMPARED_VALUES + 1 | 1)
+        truth = errors.ravel()[some] + values.ravel()[some]
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            np.divide(errors, reach, out=errors)
+        np.copyto(errors, 0, where=~(reach > 0))
         sizes = np.abs(errors[:, covered])
         sizes = sizes[np.isfinite(sizes)]
         errors /= (np.quantile(sizes, SAMPLED_LEVEL) if sizes.size else 0) or 1
-        found = np.nan_to_num(errors).clip(-_LARGEST, _LARGEST).astype(np.float16)
-        return ErrorSamples(found.reshape(self.found.shape[1:]), np.array(self.steps), self.strides)
+        found = np.nan_to_num(errors, copy=False).clip(-_LARGEST, _LARGEST).astype(np.float16)
+
+        # As in a study, each run takes another's errors, or their opposite.
+        others = np.roll(found, 1, axis=0)
+        others[::2] *= -1
+        reach = reach.ravel()[some]
+        drawn = output.bounded(values.ravel()[some] + reach * others.ravel()[some])
+        known = (reach > 0) & np.isfinite(truth)
+        shifts = _shifts(drawn[known], truth[known])
+        shape = self.found.shape[1:]
+        return ErrorSamples(found.reshape(shape), np.array(self.steps), self.strides, shifts)
+
+
+def _shifts(drawn: np.ndarray, truth: np.ndarray) -> Curve | None:
+    """What gives drawn values the true ones' distribution, if those pile up at an end of theirs.
+
+    A prediction blurs a front, and errors that are drawn do not sharpen it again. Too many cells
+    would then pass a low threshold.
+    """
+    if len(truth) < _FEWEST_COMPARED:
+        return None
+    least, low, high, most = np.quantile(truth, [0, _PILE, 1 - _PILE, 1])
+    if min(low - least, most - high) >= _AT_END * (most - least):
+        return None
+    knots, first = np.unique(np.quantile(drawn, _SHARES), return_index=True)
+    return Curve(knots, np.quantile(truth, _SHARES)[first] - knots)

@@ -7,6 +7,7 @@ from contextlib import nullcontext, suppress
 
 import dask
 import numpy as np
+from dask import threaded
 
 from partwise.data.checks import first_reading, refuse_bad_outputs
 from partwise.data.ensemble import Group, Index
@@ -49,7 +50,7 @@ def decompose(
     large = len(runs) * cells > TILE_VALUES
     single = large and grid.dtype == "float32"
     pooled = large and threads() > 1
-    scheduler = cluster() or ("threads" if pooled else "sync")
+    scheduler = cluster() or (threaded.get if pooled else dask.get)  # a name imports distributed
     scores, duals, variance, extent = [], [], [], []
     rounding, complete = 0.0, True
     with (
@@ -61,7 +62,7 @@ def decompose(
             f"decomposing {field.name}",
             len(steps),
         ):
-            matrix = StepMatrix.of(read, len(runs), train, grid.shape, grid.dtype, root_weights)
+            matrix = StepMatrix(read, len(runs), train, grid.shape, grid.dtype, root_weights)
             step_seed = int(np.random.SeedSequence([seed, step]).generate_state(1)[0])
             try:
                 if single:

@@ -11,7 +11,7 @@ import math
 from dataclasses import dataclass
 from typing import Annotated
 
-import dask.array as da
+import dask
 import numpy as np
 
 from partwise.kle.spectrum import eigenpairs, signs
@@ -54,7 +54,7 @@ def step_svd(
     matrix: StepMatrix, solver: str, cap: int, seed: int, precision: type[np.floating] = np.float64
 ) -> StepSVD:
     """At most `cap` modes of one step."""
-    train, cells = matrix.train, matrix.values.shape[1]
+    train, cells = matrix.train, matrix.cells
     basis: np.ndarray | None
     if solver == "randomized":
         basis = _sketch(matrix, min(cap + _OVERSAMPLES, train - 1, cells), seed, precision)
@@ -70,7 +70,7 @@ def step_svd(
     energy = train * products.magnitude + products.variance
     varying = np.concatenate(products.varying)
     spread = (train**-0.5 + max(varying.sum(), 1) ** -0.5) ** 2
-    noise = np.finfo(matrix.values.dtype).eps.item() ** 2 / 12 * energy * spread
+    noise = np.finfo(matrix.dtype).eps.item() ** 2 / 12 * energy * spread
     values, vectors = eigenpairs(gram[:train] if basis is None else basis.T @ gram[:train], noise)
     size = train - 1 if basis is None else basis.shape[1]
     least = max(_FLOAT32_RESOLVES * products.variance, _FLOAT32_UNDERFLOW * cells)
@@ -92,7 +92,7 @@ def step_svd(
 
 def _from_covariance(matrix: StepMatrix, cap: int) -> Annotated[np.ndarray, "train basis"]:
     """With more runs than cells, the cells' Gram matrix (Eq 11) is the smaller one."""
-    centred = matrix.centred(np.float64).compute()
+    centred = np.hstack(dask.compute(*(tile for tile, _ in matrix.centred(np.float64))))
     return _orthonormal(centred @ eigenpairs(centred.T @ centred)[1][:, :cap])
 
 
@@ -104,7 +104,10 @@ def _sketch(
     dask's own power iterations either skip orthogonalisation, which loses the small modes, or hold
     an array as long as the grid. Those here do neither.
     """
-    centred = matrix.centred(precision)
+    import dask.array as da  # not at the top: it takes longer to import than most exact SVDs
+
+    shaped = ((tile, (matrix.train, cells)) for tile, cells in matrix.centred(precision))
+    centred = da.hstack([da.from_delayed(*own, precision) for own in shaped])
     if math.prod(centred.shape) <= _PCA_UP_TO:
         from dask_ml.decomposition import PCA  # not at the top: it takes a second to import
 

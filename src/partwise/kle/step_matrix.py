@@ -1,23 +1,32 @@
-"""One time step of all runs as a dask array, and its products with itself.
+"""One time step of all runs as dask tasks, and its products with itself.
 
-Rows are runs, training runs first. Each chunk holds all runs and one tile of cells.
+Rows are runs, training runs first. Each task reads all runs and one tile of cells.
 """
 
 from __future__ import annotations
 
+import math
 import operator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Annotated, Any
 from uuid import uuid4
 
 import dask
-import dask.array as da
 import numpy as np
-from dask.delayed import delayed
+from dask.delayed import Delayed, delayed
 
 from partwise.data.field import StepReader
-from partwise.data.tiles import CACHE_VALUES, TILE_VALUES, everything, pieces, size_of, tiles
+from partwise.data.tiles import (
+    CACHE_VALUES,
+    TILE_VALUES,
+    Window,
+    everything,
+    pieces,
+    size_of,
+    tiles,
+)
 
 _FEWEST_COLUMNS = 1024  # narrower products spend their time writing the result
 
@@ -50,65 +59,55 @@ class Products:
 
 @dataclass(frozen=True)
 class StepMatrix:
-    values: Annotated[da.Array, "run cell"]
+    read: StepReader
+    runs: int
     train: int
+    shape: tuple[int, ...]
+    dtype: str
     root_weights: Annotated[np.ndarray, "cell"] | None = None
     """The square roots of the cells' weights (Eq 13)."""
 
-    @classmethod
-    def of(
-        cls,
-        read: StepReader,
-        runs: int,
-        train: int,
-        shape: tuple[int, ...],
-        dtype: str,
-        root_weights: np.ndarray | None = None,
-    ) -> StepMatrix:
-        windows = tiles(everything(shape), TILE_VALUES // runs)
-        name = _unique("step")
-        graph: Any = {(name, 0, n): (partial(read, window),) for n, window in enumerate(windows)}
-        chunks = ((runs,), tuple(map(size_of, windows)))
-        return cls(da.Array(graph, name, chunks, meta=np.empty((0, 0), dtype)), train, root_weights)
+    @property
+    def cells(self) -> int:
+        return math.prod(self.shape)
 
     def products(self, basis: np.ndarray | None, precision: type[np.floating]) -> Products:
         """One pass over the data. No `basis` means the identity; a basis must sum to zero."""
-        blocks = self.values.to_delayed(optimize_graph=False).ravel()
-        work = partial(_products, self.train, basis, precision)
-        parts = [
-            delayed(partial(work, weights), name=_unique("products"))(block)
-            for block, weights in zip(blocks, self._tile_weights(), strict=True)
-        ]
+        parts = [task for task, _ in self._tasks(partial(_products, self.train, basis, precision))]
         (found,) = dask.compute(reduce(operator.add, parts), optimize_graph=False)
         if not np.isfinite(found.variance + found.magnitude):
             raise BadValues
         return found
 
-    def centred(self, precision: type[np.floating]) -> Annotated[da.Array, "train cell"]:
+    def centred(self, precision: type[np.floating]) -> list[tuple[Delayed, int]]:
         """The training runs about their mean, weighted, with zeros in inactive cells."""
-        train, weights = self.train, self._tile_weights()
+        return self._tasks(partial(_centred, self.train, precision))
 
-        def centre(tile: np.ndarray, block_id: tuple[int, int]) -> np.ndarray:
-            with np.errstate(invalid="ignore", over="ignore"):
-                values = np.subtract(tile[:train], tile[0], dtype=precision)
-                values -= values.mean(axis=0)
-            if (scale := weights[block_id[1]]) is not None:
-                values *= scale
-            values[:, ~np.isfinite(values[0])] = 0  # bad values are left for `products` to find
-            return values
+    def _tasks(self, work: Callable[..., Any]) -> list[tuple[Delayed, int]]:
+        """For each tile: `work` on its weights and its values, and its number of cells."""
+        found, start = [], 0
+        for window in tiles(everything(self.shape), TILE_VALUES // self.runs):
+            cells = slice(start, start := start + size_of(window))
+            weights = None if self.root_weights is None else self.root_weights[cells]
+            task = partial(_on_tile, partial(work, weights), self.read, window)
+            found.append((delayed(task, name=_unique("tile"))(), size_of(window)))
+        return found
 
-        return self.values.map_blocks(
-            centre,
-            chunks=((train,), self.values.chunks[1]),
-            meta=np.empty((0, 0), precision),
-            name=_unique("centred"),
-        )
 
-    def _tile_weights(self) -> list[np.ndarray | None]:
-        sizes = self.values.chunks[1]
-        if self.root_weights is None:
-            return [None] * len(sizes)
-        return list(np.split(self.root_weights, np.cumsum(sizes)[:-1]))
+def _on_tile(work: Callable[[np.ndarray], Any], read: StepReader, window: Window) -> Any:
+    return work(read(window))
+
+
+def _centred(
+    train: int, precision: type[np.floating], root_weights: np.ndarray | None, tile: np.ndarray
+) -> Annotated[np.ndarray, "train cell"]:
+    with np.errstate(invalid="ignore", over="ignore"):
+        values = np.subtract(tile[:train], tile[0], dtype=precision)
+        values -= values.mean(axis=0)
+    if root_weights is not None:
+        values *= root_weights
+    values[:, ~np.isfinite(values[0])] = 0  # bad values are left for `products` to find
+    return values
 
 
 def _unique(name: str) -> str:

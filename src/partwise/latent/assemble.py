@@ -27,6 +27,7 @@ _PREDICTABLE = 0.05  # an error below this share of the variance marks a smooth 
 _CHEAP_VALUES = 1 << 24  # modes that take less room than this cost nothing worth saving
 _WHOLE_INPUT, _FEW_MODES = 1e-8, 64  # an input that so few modes describe is kept whole
 _EXACT = 1e-6  # of the variance: a linear map that leaves less needs no kernel tried
+_CURVED = 0.99  # of the linear kernel's error
 _DRAWN_RTOL = 1e-3
 _LANDMARKS = 256
 _LENGTHS = (None, 4.0, 0.25)  # squared, in mean squared distances; None leaves the kernel linear
@@ -96,7 +97,10 @@ def assemble_latent(
             own if given or needed > _FEW_MODES else max(own, needed)
             for own, given, needed in zip(ranks, fixed, whole, strict=True)
         )
-    return replace(latent, input_ranks=ranks, output=output.truncated(modes, time_modes))
+    straight = min(trial.error for trial in trials if trial.length is None)
+    curved = len(targets) > _LANDMARKS or best.error < _CURVED * straight
+    output = output.truncated(modes, time_modes)
+    return replace(latent, input_ranks=ranks, output=output, curved=bool(curved))
 
 
 def _kernel_features(

@@ -56,6 +56,8 @@ class Latent:
     fold_numbers: Annotated[np.ndarray, "train"]
     drawn_ranks: tuple[int, ...] = ()
     """The modes from which new inputs could be drawn, or 0 where the config gives the rank."""
+    curved: bool = True
+    """False where few runs show nothing that a linear map misses, so networks would not either."""
 
     @property
     def coefficients(self) -> Annotated[np.ndarray, "run target"]:

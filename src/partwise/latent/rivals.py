@@ -10,7 +10,6 @@ import numpy as np
 from partwise.data.tiles import spread_evenly
 from partwise.kle.spectrum import reciprocal
 from partwise.latent.dataset import Fold, Latent
-from partwise.latent.gaussian_process import fit_process, tuned_kernel
 from partwise.surrogate.network import LatentMap
 from partwise.surrogate.validation import HeldOut, Trial
 
@@ -25,6 +24,9 @@ def process_map(
     latent: Latent, folds: list[Fold], view: View, like: LatentMap, most: int
 ) -> LatentMap:
     """A map that is a Gaussian process of at most `most` runs. The first fold has all runs."""
+    # Not at the top: scipy's optimisers take longer to import than a small map to fit.
+    from partwise.latent.gaussian_process import fit_process, tuned_kernel
+
     spread, known = np.sqrt(latent.eigenvalues), folds[0].features(*view)
     targets = latent.targets * spread
     kernel = tuned_kernel(known, targets, latent.input_ranks)

@@ -14,11 +14,10 @@ from typing import Annotated
 import numpy as np
 
 from partwise.data.tiles import spread_evenly
-from partwise.kle.spectrum import principal_axes
+from partwise.kle.spectrum import principal_axes, reciprocal
 from partwise.studies.curvature import curvature
 from partwise.studies.members import Members, held_runs_of, picked
 from partwise.studies.observations import Observations
-from partwise.studies.probes import standardised
 from partwise.studies.smoother import Smoother, Terms
 from partwise.surrogate.basis import ModalBasis
 from partwise.surrogate.error_model import SAMPLED_LEVEL, Usual, library_of
@@ -70,6 +69,22 @@ class Seen:
             runs = sites.of(lambda name, *place: simulated(models[name]).values(*place))
         return cls(draws, runs, _held_errors(models, sites, draws, held))
 
+    @property
+    def variances(self) -> Annotated[np.ndarray, "site"]:
+        """Of the draws with their errors."""
+        return self.draws.var(axis=0) + np.square(self.errors).sum(axis=0) / max(
+            len(self.errors), 1
+        )
+
+    def standardised(self, probes: Observations) -> Seen:
+        """So that all outputs vary alike. A cell that is ever inactive counts for nothing."""
+        variances, centre = self.variances, self.draws.mean(axis=0)
+        factors = np.isfinite(variances).astype(float)
+        for own in probes.sites.values():
+            factors[own.rows] *= reciprocal(np.sqrt(np.nansum(variances[own.rows], keepdims=True)))
+        parts = self.draws - centre, self.runs - centre, self.errors
+        return Seen(*(np.nan_to_num(own * factors) for own in parts))
+
     def departures(self, weights: np.ndarray, runs: int) -> tuple[np.ndarray, np.ndarray]:
         """The prior's mean, and the terms, with so many of the training runs."""
         values = np.vstack([self.draws, self.runs[:runs]])
@@ -105,9 +120,7 @@ class Conditioning:
         models, (observations, probes) = surrogate.groups[label].outputs, sites
         noise, held = observations.errors**2, held_runs_of(surrogate, label) if with_errors else 0
         seen, probed = (Seen.of(models, *own, held) for own in zip(sites, expected, strict=True))
-        centre, factors = standardised(probes, probed.draws)
-        parts = probed.draws - centre, probed.runs - centre, probed.errors
-        probed = Seen(*(np.nan_to_num(own * factors) for own in parts))
+        probed = probed.standardised(probes)
         covariance = seen.errors.T @ seen.errors / max(held, 1)
         variances, doubt = noise + covariance.diagonal(), _TRUSTED_RUNS / (_TRUSTED_RUNS + held)
         unlike = doubt * covariance * (observations.series[:, None] == observations.series)
@@ -119,13 +132,13 @@ class Conditioning:
             (mean, observed), (_, targets) = (
                 s.departures(weights, counts[1]) for s in (seen, probed)
             )
-            judged = np.repeat([share < 0.1, share >= 0.1, False], counts)
+            judged = np.repeat([share < 0.1, share >= 0.1, share < 0.1], counts)
             terms = Terms(observed, targets, weights, judged)
             smoother = Smoother.of(terms, np.diag(noise) + (1 - share) * unlike)
             miss = observations.values - mean
             return cls(draws, terms, share, sum(counts[:2]), miss, smoother, variances)
 
-        if not len(seen.runs) or not _alike(probed.draws, probed.runs):
+        if not len(seen.runs) or not _alike(probed):
             return mixed(0)
         usual = mixed(_MOSTLY_SIMULATED * float(np.mean(1 - noise / variances)))
         if usual.share < _MOSTLY_SIMULATED / 2:
@@ -170,13 +183,14 @@ def simulated(model: OutputModel) -> Members:
     return Members(model, coefficients[library_of(len(coefficients))], own)
 
 
-def _alike(draws: np.ndarray, runs: np.ndarray) -> bool:
-    """Whether the training runs could be of the same prior, by the probes' leading modes."""
-    axes = principal_axes(runs - runs.mean(axis=0), _COMPARED_AXES)
-    ours, theirs = draws @ axes, runs @ axes
-    error = theirs.std(axis=0) * np.sqrt(1 / len(ours) + 1 / len(theirs))
-    ratios = ours.std(axis=0) / theirs.std(axis=0)
-    near = np.abs(ours.mean(axis=0) - theirs.mean(axis=0)) < _LIKE_MEAN * error
+def _alike(probed: Seen) -> bool:
+    """Whether the training runs could be of the same prior, by their leading modes."""
+    axes = principal_axes(probed.runs - probed.runs.mean(axis=0), _COMPARED_AXES)
+    along = Seen(probed.draws @ axes, probed.runs @ axes, probed.errors @ axes)
+    spread = along.runs.std(axis=0)
+    error = spread * np.sqrt(1 / len(along.draws) + 1 / len(along.runs))
+    ratios = np.sqrt(along.variances) / spread
+    near = np.abs(along.draws.mean(axis=0) - along.runs.mean(axis=0)) < _LIKE_MEAN * error
     return bool(
         near.all() and (ratios < _LIKE_SPREAD).all() and (ratios[:1] > 1 / _LIKE_SPREAD).all()
     )

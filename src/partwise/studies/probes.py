@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Annotated
-
 import numpy as np
 
 from partwise.data.tiles import everything, shape_of, size_of, spread_evenly
-from partwise.kle.spectrum import reciprocal
 from partwise.studies.observations import Observations, Sites
 from partwise.surrogate.model import Surrogate
 
@@ -30,14 +27,3 @@ def probes(surrogate: Surrogate, rng: np.random.Generator) -> Observations:
         sites[name] = Sites(len(names) + rows, cells, rows % len(chosen), steps, both, 0.0 * rows)
         names += [name] * len(rows)
     return Observations(np.zeros(len(names)), np.ones(len(names)), sites, np.array(names))
-
-
-def standardised(
-    probes: Observations, draws: Annotated[np.ndarray, "draw probe"]
-) -> tuple[Annotated[np.ndarray, "probe"], Annotated[np.ndarray, "probe"]]:
-    """The draws' mean, and factors that make all outputs vary alike. Inactive cells get none."""
-    active, mean = np.isfinite(draws).all(axis=0), np.nan_to_num(draws.mean(axis=0))
-    variances, factors = np.where(active, draws.var(axis=0), 0), np.zeros(len(mean))
-    for sites in probes.sites.values():
-        factors[sites.rows] = reciprocal(np.sqrt(variances[sites.rows].sum(keepdims=True)))
-    return mean, factors * active

@@ -52,7 +52,7 @@ class Smoother:
             misses = targets[terms.judged] - (own * shares) @ moments
             misses /= (1 - own**2 @ shares).clip(1e-9)[:, None]
             noise = np.sum(moments.T**2 * (shares / spreads) ** 2)
-            return float(np.sum(misses**2) / terms.weights[terms.judged].sum() + noise)
+            return float(np.sum(misses**2) / min(terms.weights[terms.judged].sum(), 1) + noise)
 
         errors = np.array([*map(error, _INFLATIONS)])
         best = np.argmax(_CLEARLY_BETTER * errors <= errors.min())

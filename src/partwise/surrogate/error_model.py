@@ -54,6 +54,8 @@ class ErrorSamples:
     steps: np.ndarray
     strides: tuple[int, ...]
     """Each stored cell stands for so many along each axis."""
+    shifts: Curve | None = None
+    """By its value, what a prediction with such errors lacks of the true values' distribution."""
 
     def at(
         self, step: int, window: Place, weights: Annotated[np.ndarray, "draw run"]

@@ -93,13 +93,13 @@ class OutputModel:
         if correction is not None:
             values += correction
         values += patch.mean if patch.offset is None else 0 * patch.mean + patch.offset
-        return self._bounded(values)
+        return self.bounded(values)
 
     def end(self, level: float, usual: Usual, patch: Patch, values: np.ndarray) -> np.ndarray:
         """The upper end of the interval of this level or, if that is negative, the lower."""
         assert self.error_model
         reach = self.error_model.reach(abs(level), usual, patch.mean, values)
-        return self._bounded(values + reach if level > 0 else values - reach)
+        return self.bounded(values + reach if level > 0 else values - reach)
 
     def with_errors(
         self, values: np.ndarray, step: int, window: Place, patch: Patch, weights: np.ndarray
@@ -107,11 +107,14 @@ class OutputModel:
         """What the truth may be: each prediction plus held-out runs' whole fields of errors."""
         if not (own := self.error_model) or not own.samples:
             return values
-        errors = own.samples.at(step, window, weights)
-        errors *= own.reach(SAMPLED_LEVEL, own.usual(step, window), patch.mean, values)
-        return self._bounded(values + errors)
+        errors, usual = own.samples.at(step, window, weights), own.usual(step, window)
+        errors *= own.reach(SAMPLED_LEVEL, usual, patch.mean, values)
+        values = self.bounded(values + errors)
+        if shifts := own.samples.shifts:
+            values += np.interp(values, shifts.knots, shifts.values) * (usual.error > 0)
+        return self.bounded(values)
 
-    def _bounded(self, values: np.ndarray) -> np.ndarray:
+    def bounded(self, values: np.ndarray) -> np.ndarray:
         if self.bounds != (None, None):
             np.clip(values, *self.bounds, out=values)
         return values.astype(self.dtype, copy=False)
