@@ -7,8 +7,9 @@ BIN := .venv/bin
 run: compiled
 	$(BIN)/partwise run config/config.yaml --cores $(CORES)
 
+# Threads that spin while they wait would take the cores from the other tests.
 test: compiled
-	$(BIN)/pytest --numprocesses 3 --dist worksteal
+	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .

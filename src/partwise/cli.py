@@ -208,8 +208,8 @@ def _info(arguments: argparse.Namespace, _: list[str]) -> None:
 
 def _predict(arguments: argparse.Namespace, _: list[str]) -> None:
     from partwise.surrogate.model import load
-    from partwise.surrogate.outputs import predict_files
     from partwise.surrogate.places import typed_places
+    from partwise.surrogate.writing.files import predict_files
 
     surrogate, at = load(arguments.surrogate, arguments.code), typed_places(arguments.at)
     written = predict_files(surrogate, arguments.inputs, arguments.output, at, arguments.interval)
@@ -234,11 +234,10 @@ def _clean(arguments: argparse.Namespace, _: list[str]) -> None:
     from partwise.storage import discard
     from partwise.workflow.cleaning import unused
     from partwise.workflow.ownership import new_run, owning
-    from partwise.workflow.plan import Plan
 
-    config = read_config([arguments.config])
+    config, file = read_config([arguments.config]), arguments.config.resolve()
     with contextlib.chdir(arguments.directory):
-        paths = unused([Plan(config), Plan(config, conda=True)])
+        paths = unused(config, file)
         if arguments.dry_run:
             print(*paths, f"Would delete {len(paths)} files and folders.", sep="\n")
             return

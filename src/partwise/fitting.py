@@ -27,6 +27,7 @@ from partwise.data.formats.opening import first_sources
 from partwise.data.indexing import index_dataset, index_files
 from partwise.data.lazy import Paths, as_patterns, is_paths
 from partwise.data.sources import Source
+from partwise.data.variations import note_unlisted
 from partwise.deeponet.encoding import branch_encoder
 from partwise.deeponet.moments import output_moments
 from partwise.deeponet.recipe import Request
@@ -93,6 +94,7 @@ def fit(
         described = _with_guessed_dims(described, source, "time_dim" not in given, all_runs=True)
         tested = [source] if described.has_own_test_runs else None
         index = index_dataset([source], described, seed, model.train_runs, model.weights, tested)
+        note_unlisted([source], described)
     else:
         files = find_files(described.files)
         for first in first_sources(files, Naming.of(described)):

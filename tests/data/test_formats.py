@@ -317,3 +317,36 @@ def test_pickled_objects_are_never_loaded():
     np.savez("a.npz", **ARRAYS | {"rate": np.array([Path()] * 12)})
     with pytest.raises(PartwiseError, match="rate holds object, not real numbers"):
         indexed(**described("a.npz"))
+
+
+@pytest.mark.parametrize("form", ["hdf5", "bare zarr", "zarr 2"])
+def test_a_fill_value_marks_inactive_cells_unless_it_is_the_default_zero(form):
+    arrays = {"rate": ARRAYS["rate"], "k": ARRAYS["k"], "u": ARRAYS["u"].clip(0)}
+    fill, path = (0 if form == "zarr 2" else -1), "a.h5" if form == "hdf5" else "a.zarr"
+    root = h5py.File(path, "w") if form == "hdf5" else zarr.open_group(path, zarr_format=2)
+    for name, own in arrays.items():
+        values = np.nan_to_num(own, nan=fill or np.nan)
+        if form == "hdf5":
+            root.create_dataset(name, data=values, fillvalue=fill)
+        else:
+            attrs = {} if fill else {"_ARRAY_DIMENSIONS": DIMS[name]}
+            root.create_array(name, data=values, fill_value=fill, attributes=attrs)
+    keys = described(path) if fill else described(path, None, sample_dim="sample")
+    np.testing.assert_array_equal(values_of(indexed(**keys).ensemble.outputs["u"]), arrays["u"])
+
+
+def test_packed_values_without_axis_names_are_refused():
+    root = zarr.open_group("a.zarr")
+    for name, own in ARRAYS.items():
+        root.create_array(name, data=own, attributes={"scale_factor": 0.01})
+    with pytest.raises(PartwiseError, match="is packed"):
+        indexed(**described("a.zarr"))
+
+
+def test_a_nested_name_is_predicted_as_a_plain_variable():
+    with h5py.File("a.h5", "w") as file:
+        file["in/rate"], file["out/u"] = ARRAYS["rate"], ARRAYS["u"]
+    surrogate = partwise.fit("a.h5", "in/rate", "out/u", training=LINEAR)
+    surrogate.save("model")
+    assert main(["predict", "model", "a.h5", "--output", "p.nc"]) == 0
+    np.testing.assert_array_equal(xr.load_dataset("p.nc").out_u, surrogate.predict("a.h5")["out/u"])

@@ -198,3 +198,19 @@ def test_open_runs_keeps_selections_apart_and_its_files_after_a_change_of_folder
     )
     monkeypatch.chdir("..")
     np.testing.assert_array_equal(runs.late.sel(time_late=90), data.u.sel(time=90))
+
+
+def test_further_runs_that_lack_a_variable_are_not_dropped():
+    data = ensemble(runs=12)
+    data.isel(run=slice(5)).to_netcdf("a.nc")
+    data.isel(run=slice(5, None)).drop_vars("u").to_netcdf("b.nc")
+    with pytest.raises(PartwiseError, match=r"(?s)b\.nc.*exclude"):
+        indexed(files=["a.nc", "b.nc"], sample_dim="run", inputs=["rate"], outputs=["u"])
+
+
+def test_positions_are_not_taken_for_labels_in_another_order():
+    data = ensemble(runs=5).assign_coords(run=[3, 0, 4, 1, 2])
+    data[["u"]].to_netcdf("u.nc")
+    data[["rate"]].drop_vars("run").to_netcdf("rate.nc")
+    with pytest.raises(PartwiseError, match="their order is in doubt"):
+        indexed(files=["u.nc", "rate.nc"], sample_dim="run", inputs=["rate"], outputs=["u"])

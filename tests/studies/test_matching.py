@@ -181,6 +181,7 @@ def test_the_workflow_chains_studies_and_leaves_none_stale(finished, tmp_path):
     project.write(project.config | {"studies": {}})
     project.run()
     assert [path.name for path in results.glob("studies/*/*")] == ["outdated-members-1"]
+    assert xr.load_dataset(results / "outdated/after.nc").attrs["study"] == "monte-carlo"
 
 
 def test_observations_beyond_the_prior_and_a_prior_beyond_training_are_flagged(linear):
@@ -190,6 +191,7 @@ def test_observations_beyond_the_prior_and_a_prior_beyond_training_are_flagged(l
         "beyond the prior's range" in found.warning
         and "outside its training range" in found.warning
     )
+    assert "beyond the prior's range" in partwise.monte_carlo(linear[2], found).warning
     assert 9 <= found.a.min() <= found.a.max() <= 10
     with pytest.raises(PartwiseError, match="needs 8 different runs"):
         partwise.match(linear[2], table, linear[1].isel(run=[0]), draws=50)

@@ -148,3 +148,9 @@ def test_a_blurred_front_passes_low_thresholds_as_often_as_the_true_one():
     found = partwise.monte_carlo(surrogate, data, exceed={"s": levels}).s_exceedance.mean("x")
     assert float((surrogate.predict(data).s > 0.01).mean()) > 0.55
     np.testing.assert_allclose(found, [(data.s > own).mean() for own in levels], atol=0.01)
+
+
+def test_time_is_never_taken_for_depth():
+    surrogate = partwise.fit(ensemble(), "rate", "u", time_dim=None, training=LINEAR)
+    with pytest.raises(PartwiseError, match="Train with time_dim: time"):
+        partwise.monte_carlo(surrogate, plume={"u": 0})

@@ -15,8 +15,8 @@ import partwise
 from partwise import PartwiseError
 from partwise.data.eclipse.case import open_case
 from partwise.surrogate.prediction import Prediction
-from partwise.surrogate.restart_output import write_restart
-from partwise.surrogate.vtk_output import write_vtk
+from partwise.surrogate.writing.restart import write_restart
+from partwise.surrogate.writing.vtk import write_vtk
 
 SHAPE = (2, 3, 4)
 ACTIVE = np.arange(24).reshape(SHAPE) != 5

@@ -59,10 +59,11 @@ def fit(monkeypatch, out_of_core):
         with monkeypatch.context() as patch:
             patch.setattr(Checkpoint, "save", saved)
             for name in ("train_map", "train_corrector", "train_deeponet"):
+                home = fitting if hasattr(fitting, name) else partwise.deeponet.train
                 train = functools.partial(
-                    getattr(fitting, name), checkpoints=Checkpoints(folder and folder / name)
+                    getattr(home, name), checkpoints=Checkpoints(folder and folder / name)
                 )
-                patch.setattr(fitting, name, train)
+                patch.setattr(home, name, train)
             surrogate = partwise.fit(data, ["k", "rate"], "u", **settings)
         model = surrogate.groups[""].outputs["u"]
         losses = (model.corrector or model.map).history.losses

@@ -166,6 +166,11 @@ def test_a_failed_run_and_a_dropped_model_leave_nothing_that_looks_current(finis
     (project.folder / "other.yaml").write_text(json.dumps(CONFIG))
     assert command(project.folder, "run", "other.yaml").returncode == 0
     assert sorted(path.parent.name for path in results.glob("models/*/surrogate")) == ["m", "n"]
+    (project.folder / "bare.yaml").write_text(json.dumps(CONFIG | {"models": {"o": {}}}))
+    assert "/train/" not in command(project.folder, "clean", "bare.yaml", "--dry-run").stdout
+    (project.folder / "third.yaml").write_text(json.dumps(CONFIG | {"seed": 1}))
+    assert command(project.folder, "run", "third.yaml", "--until", "index").returncode == 0
+    assert partwise.load(results / "outdated/m of other/surrogate").metrics["u"]["rmse"] > 0
 
 
 def pytest_generate_tests(metafunc):

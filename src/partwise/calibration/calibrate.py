@@ -8,7 +8,7 @@ import numpy as np
 
 from partwise.calibration.residuals import Rehearsal, measure_residuals
 from partwise.calibration.widths import error_model
-from partwise.corrector.examples import Known, truncation_of
+from partwise.corrector.projection import Known, truncation_of
 from partwise.corrector.request import UNCORRECTED, Correction
 from partwise.data.ensemble import Group, Index
 from partwise.kle.spectrum import reciprocal

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,70 +11,27 @@ from typing import Annotated, Any
 import numpy as np
 
 from partwise.corrector.cellwise import fit_cellwise
-from partwise.data.field import Field
+from partwise.corrector.projection import SAMPLED_RUNS, Known, project, time_modes
 from partwise.data.tiles import (
     TILE_VALUES,
     Window,
     pieces,
     shape_of,
     size_of,
-    spread_evenly,
     tiles,
-    within,
 )
-from partwise.kle.spectrum import eigenpairs, modes_for_tolerance, reciprocal
-from partwise.parallel import progress
+from partwise.kle.spectrum import reciprocal
 from partwise.storage import release
-from partwise.surrogate.basis import ModalBasis
-from partwise.surrogate.corrector import Corrections
 from partwise.surrogate.scene import (
     Scene,
     lies_on,
     mapped_in_time_modes,
-    mapped_series,
     read_box,
     three_axes,
 )
 
-TIME_MODES, _TIME_TOLERANCE = 16, 3e-4
-_SAMPLED_RUNS, _SAMPLED_WINDOWS = 16, 8  # from which the time modes come
 _TRIMMED = 0.002  # of the variance, at each end of each axis
-_MEAN_MODES, _FEWEST_MODES = 2, 4
-_LARGEST_CHUNK = 16  # in tiles: a larger one is decoded again for each part of it
-
-
-@dataclass(frozen=True)
-class Known:
-    """Some training runs, and what the map makes of them."""
-
-    field: Field
-    inputs: dict[str, Field]
-    runs: Annotated[np.ndarray, "run"]
-    held: Annotated[np.ndarray, "run"]
-    scores: Sequence[Annotated[np.ndarray, "run mode"]]
-    basis: ModalBasis
-    coefficients: Annotated[np.ndarray, "run latent"]
-
-    @property
-    def box(self) -> Window:
-        return self.basis.blocks[0].box
-
-    def mean(self, steps: range, window: Window) -> Annotated[np.ndarray, "step cell"]:
-        blocks = [self.basis.block(step) for step in steps]
-        found = np.array(
-            [b.mean[s - b.first_step][window] for b, s in zip(blocks, steps, strict=True)]
-        )
-        for block in self.basis.blocks:
-            block.release()
-        return found.reshape(len(steps), -1)
-
-    def anomalies(
-        self, rows: np.ndarray, steps: range, window: Window
-    ) -> Annotated[np.ndarray, "run step cell"]:
-        values = self.field.read(self.runs[rows], slice(steps.start, steps.stop), window)
-        found = values.reshape(len(rows), len(steps), -1) - self.mean(steps, window)
-        np.copyto(found, 0, where=np.isnan(found))
-        return found
+_MEAN_MODES = 2
 
 
 @dataclass(frozen=True)
@@ -92,14 +49,14 @@ def gather_examples(
     known: Known, context: tuple[np.ndarray, ...], residual: bool, folder: Path
 ) -> Examples:
     """The box is the one in which the runs differ, less edges at which next to nothing happens."""
-    temporal, unit = _time_modes(known, residual)
+    temporal, unit = time_modes(known, residual)
     wide, runs, dims = known.box, len(known.runs), known.field.grid.dims
 
     def scratch(name: str, *shape: int) -> np.ndarray:
         return np.lib.format.open_memmap(folder / f"{name}.npy", "w+", np.float32, (runs, *shape))
 
     stored = scratch("targets", *shape_of(wide), temporal.shape[1])
-    _project(known, temporal / unit, stored)
+    project(known, temporal / unit, stored)
     mapped = scratch("mapped", *stored.shape[1:])
     variance, mapped_power = np.zeros(shape_of(wide)), 0.0
     for part in pieces(runs, 4 * TILE_VALUES // stored[0].size):
@@ -140,7 +97,7 @@ def gather_examples(
             variance += np.vecdot(targets[row], targets[row]) / runs
             release_all()
     spread = np.sqrt(variance)[..., None]
-    powers = sum(np.square(run).sum(axis=(0, 1, 2)) for run in targets[:_SAMPLED_RUNS])
+    powers = sum(np.square(run).sum(axis=(0, 1, 2)) for run in targets[:SAMPLED_RUNS])
     scene = Scene(
         box=box,
         dims=dims,
@@ -162,58 +119,6 @@ def gather_examples(
         release_all()
     features = scene.features(known.scores)
     return Examples(scene, cells, features, targets, trimmed.__getitem__, release_all)
-
-
-def truncation_of(known: Known, most: int) -> Corrections | None:
-    """What their coefficients leave of the runs, in as many time modes as `most` values hold."""
-    shape, steps = (len(known.runs), *shape_of(known.box)), known.field.grid.steps
-    if not 0 < math.prod(shape) * min(steps, _FEWEST_MODES) <= most:
-        return None
-    temporal, unit = _time_modes(known, residual=True)
-    temporal = temporal[:, : most // math.prod(shape)]
-    fields = np.zeros((*shape, temporal.shape[1]))
-    _project(known, temporal / unit, fields)
-    for some in pieces(len(fields), TILE_VALUES // fields[0].size):
-        own = mapped_in_time_modes(
-            known.basis, known.coefficients[some], temporal / unit, known.box
-        )
-        fields[some] -= own.reshape(fields[some].shape)
-    size = float(np.abs(fields).max()) or 1.0
-    return Corrections(known.box, temporal * unit * size, (fields / size).astype(np.float16))
-
-
-def _time_modes(known: Known, residual: bool) -> tuple[Annotated[np.ndarray, "step mode"], float]:
-    """The leading functions of time in a sample of the targets, and the size of their factors."""
-    steps, rows = range(known.field.grid.steps), spread_evenly(len(known.runs), _SAMPLED_RUNS)
-    windows = tiles(known.box, TILE_VALUES // (len(rows) * len(steps)))
-    gram, count = np.zeros((len(steps), len(steps))), 0
-    for window in (windows[n] for n in spread_evenly(len(windows), _SAMPLED_WINDOWS)):
-        series = known.anomalies(rows, steps, window).astype(float)
-        if residual:
-            series -= mapped_series(known.basis, known.coefficients[rows], steps, window)
-        gram += (series @ series.mT).sum(axis=0)
-        count += len(rows) * size_of(window)
-    if not gram.any():  # the sample has missed whatever varies
-        return np.eye(len(steps))[:, -TIME_MODES:], 1.0
-    powers, modes = eigenpairs(gram)
-    rank = min(modes_for_tolerance(powers, _TIME_TOLERANCE, gram.trace()), TIME_MODES)
-    return modes[:, :rank], math.sqrt(gram.trace() / count)
-
-
-def _project(known: Known, temporal: np.ndarray, out: np.ndarray) -> None:
-    """Read every run once, in the blocks that its file prefers."""
-    field, order = known.field, known.field.file_order(known.runs)
-    whole = (slice(0, len(order)), slice(0, field.grid.steps), *known.box)
-    unit = field.unit()
-    if not unit or math.prod(unit) > _LARGEST_CHUNK * TILE_VALUES:
-        unit = (min(len(order), 4), field.grid.steps, *[1] * len(known.box))
-    for rows, steps, *cells in progress(tiles(whole, TILE_VALUES, unit), f"reading {field.name}"):
-        window = tuple(cells)
-        series = known.anomalies(order[rows], range(steps.start, steps.stop), window)
-        found = series.mT @ temporal[steps].astype(series.dtype)
-        place: Any = (order[rows], *within(window, known.box))
-        out[place] += found.reshape(len(found), *shape_of(window), -1)
-        release(out)
 
 
 def _trimmed(variance: np.ndarray) -> Window:

@@ -13,7 +13,8 @@ from typing import Annotated
 
 import numpy as np
 
-from partwise.corrector.examples import TIME_MODES, Examples, Known, gather_examples
+from partwise.corrector.examples import Examples, gather_examples
+from partwise.corrector.projection import TIME_MODES, Known
 from partwise.corrector.request import UNCORRECTED, Correction, CorrectorRequest, is_promising
 from partwise.data.ensemble import Group, Index
 from partwise.data.tiles import shape_of, size_of, spread_evenly

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 OPEN_FILES = 100  # below xarray's own limit, and the 256 descriptors that macOS allows
 _KEPT_BYTES = 1 << 20  # a larger array that was unpacked whole waits in a scratch file
-_LOCK = threading.Lock()  # opening files from several threads at once can crash HDF5
+HDF5_LOCK = threading.Lock()  # HDF5 is not built for threads, even on different files
 _DAMAGE = (OSError, EOFError, LookupError, RuntimeError, TypeError, ValueError)
 
 Take = Callable[[tuple[int | slice, ...]], Any]
@@ -57,15 +57,14 @@ def open_labelled(path: str, engine: str = "netcdf4") -> xr.Dataset:
         reading(path, DECODERS[engine][0]),
         warnings.catch_warnings(action="ignore", category=xr.SerializationWarning),
     ):
-        return xr.open_dataset(
-            path,
-            engine=engine,
-            decode_times=False,
-            decode_timedelta=False,
-            cache=False,
-            create_default_indexes=False,
-            backend_kwargs={"consolidated": False} if engine == "zarr" else {},
-        )
+        opened = partial(xr.open_dataset, path, cache=False, create_default_indexes=False)
+        if engine != "zarr":
+            return opened(engine=engine, decode_times=False, decode_timedelta=False)
+        raw = opened(engine=engine, decode_cf=False, consolidated=False)
+        for own in raw.variables.values():
+            if np.array_equal(own.attrs.get("_FillValue", ()), 0):  # Zarr 2's default, not a mark
+                del own.attrs["_FillValue"]
+        return xr.decode_cf(raw, decode_times=False, decode_timedelta=False)
 
 
 def npy_header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
@@ -78,13 +77,13 @@ def npy_header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
 
 def decoded(library: str, path: str, name: str, modified: int, key: tuple[int | slice, ...]) -> Any:
     """A variable's values at `key`, with its axes in the order in which they are stored."""
-    with _LOCK, reading(path, DECODERS[library][0]):
+    with HDF5_LOCK, reading(path, DECODERS[library][0]):
         return _opened(library, path, name, modified)(key)
 
 
 def close_files() -> None:
     """Let go of the files that were read, so that their owner can write them again."""
-    with _LOCK:
+    with HDF5_LOCK:
         _opened.cache_clear()
 
 

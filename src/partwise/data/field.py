@@ -21,6 +21,7 @@ from partwise.data.tiles import (
     copy_across,
     everything,
     shape_of,
+    sliced,
 )
 from partwise.errors import PartwiseError
 from partwise.parallel import in_order
@@ -88,6 +89,11 @@ class Field:
         first = self.pieces[0].values.footprint
         return any(piece.values.footprint != first for piece in self.pieces[1:])
 
+    @property
+    def varies(self) -> bool:
+        """For a mask or the geometry: whether each run has its own."""
+        return self.has_own_cells or self.sample_dim in self.pieces[0].values.dims
+
     def filled(self, fill: bool = True) -> Field:
         """With each run's inactive cells read as its nearest active ones, or again as NaN."""
         filled = (
@@ -143,7 +149,7 @@ class Field:
                 yield from staging.staged(self.read, runs, order, batch, grid.shape, unit, each)
                 continue
             rising = batch if batch.step > 0 else batch[::-1]
-            held = self.read(runs, _sliced(rising), everything(grid.shape))
+            held = self.read(runs, sliced(rising), everything(grid.shape))
             for step in batch:
                 yield step, partial(_window_of, held[:, rising.index(step)])
 
@@ -202,16 +208,12 @@ class Field:
                 TRANSFORMS[self.recipe.transform](values, out=values)
 
 
-def _sliced(positions: range) -> slice:
-    return slice(positions.start, positions.stop, positions.step)
-
-
 def _composed(select: dict[str, int | slice], wanted: dict[str, slice]) -> dict[str, int | slice]:
     """Positions within a selection, as positions in the file."""
     index = {**wanted, **select}
     for dim, kept in select.items():
         if isinstance(kept, slice) and dim in wanted:
-            index[dim] = _sliced(range(kept.start, kept.stop, kept.step)[wanted[dim]])
+            index[dim] = sliced(range(kept.start, kept.stop, kept.step)[wanted[dim]])
     return index
 
 

@@ -75,6 +75,19 @@ class Grid:
     def units(self) -> str:
         return str(self.attrs.get("units", "")).strip()
 
+    def coordinate(self, dim: str) -> Coordinate:
+        """A dimension's own or, without one, its positions from 0."""
+        own = self.coords.get(dim)
+        return own if own and own.dims == (dim,) else self._counted(dim)
+
+    def positions(self, dim: str) -> Coordinate:
+        """The same, with positions in place of labels that are not numbers."""
+        own = self.coordinate(dim)
+        return own if own.values.dtype.kind in "iuf" else self._counted(dim)
+
+    def _counted(self, dim: str) -> Coordinate:
+        return Coordinate((dim,), np.arange(self.sizes.get(dim, 1)), {})
+
     def difference(self, other: Grid) -> str | None:
         """How `other` departs from this grid, as the middle of a sentence, if it does."""
         if other.steps < self.steps and replace(other, steps=self.steps).sizes == self.sizes:

@@ -23,6 +23,10 @@ def is_named_as_input(name: str) -> bool:
     return bool(_INPUT.fullmatch(name.lower()))
 
 
+def is_named_as_time(dim: str) -> bool:
+    return bool(_TIME.fullmatch(dim.lower()))
+
+
 def named_sample_dim(dims: Iterable[str]) -> str | None:
     """A dimension whose name says that it counts runs."""
     return next((dim for dim in dims if _SAMPLE.fullmatch(dim.lower())), None)
@@ -61,6 +65,6 @@ def time_dim(variables: Sequence[xr.DataArray], sample_dim: str | None) -> str |
         for dim in (str(dim) for dim in variable.dims if dim not in (sample_dim, start)):
             axis = variable[dim]
             dated = axis.dtype.kind in "mM" or " since " in str(axis.attrs.get("units"))
-            if _TIME.fullmatch(dim.lower()) or dated or axis.attrs.get("axis") == "T":
+            if is_named_as_time(dim) or dated or axis.attrs.get("axis") == "T":
                 return dim
     return None

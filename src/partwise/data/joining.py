@@ -97,9 +97,12 @@ def _kinds(
         if held[header.series] or not spare:
             kind = next(own for own in widest if held[header.series] <= own)
             if header.counted and held[header.series] < kind:
-                whole = next(own.file for own in headers if held[own.series] == kind)
-                logger.warning(f"{header.file} is not used: {whole} has its variables, and more.")
-                continue
+                fuller = [own for own in headers if held[own.series] == kind]
+                if header.optional or _repeats(header, fuller):
+                    logger.warning(
+                        f"{header.file} is not used: {fuller[0].file} has its variables, and more."
+                    )
+                    continue
             kinds[kind] += (Row(header, number) for number in range(header.count))
     found, taken = {}, set[Wanted]()
     for kind, rows in kinds.items():
@@ -114,6 +117,17 @@ def _kinds(
             found[own] = rows
         taken |= kind
     return found
+
+
+def _repeats(header: Header, others: Sequence[Header]) -> bool:
+    """Whether the others have all of its runs: by their labels or, without any, by their number."""
+    ours, theirs = (
+        [Row(own, number) for own in each for number in range(own.count)]
+        for each in ([header], others)
+    )
+    if header.samples and all(own.samples for own in others):
+        return set(names_of(ours)) <= set(names_of(theirs))
+    return len(ours) == len(theirs)
 
 
 def _take(run: Run, row: Row, variables: Sequence[Wanted]) -> None:

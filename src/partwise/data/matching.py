@@ -53,7 +53,7 @@ def matched(rows: Sequence[Row], others: Sequence[Row]) -> list[Row | None]:
     named = [_is_named(rows), _is_named(others)]
     for numbers in (False, True):  # run-7 may be 7 elsewhere
         ours, theirs = (_keys(own, numbers) for own in names)
-        if set(ours) == set(theirs) or (all(named) and set(ours) & set(theirs)):
+        if ours == theirs or (all(named) and set(ours) & set(theirs)):
             by_key = dict(zip(theirs, others, strict=True))
             return [by_key.get(key) for key in ours]
     if all(named):

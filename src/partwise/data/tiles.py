@@ -56,6 +56,10 @@ def pieces(size: int, most: int) -> list[slice]:
     return [slice(start, min(start + most, size)) for start in range(0, size, most)]
 
 
+def sliced(positions: range) -> slice:
+    return slice(positions.start, positions.stop, positions.step)
+
+
 def spread_evenly(count: int, most: int) -> np.ndarray:
     """Up to `most` positions from all along a list, which may be sorted by an input."""
     return np.linspace(0, count - 1, min(count, most)).round().astype(int)

@@ -12,6 +12,7 @@ import numpy as np
 from partwise.data import guessing
 from partwise.data.files import File
 from partwise.data.sources import Source, masked
+from partwise.data.tiles import spread_evenly
 from partwise.errors import PartwiseError, listing
 from partwise.schema.dataset import Dataset
 
@@ -137,7 +138,7 @@ def _hashes(source: Source, name: str, sample_dim: str, excluded: Container[str]
     array, found = source.array(name).filled(), set[bytes]()
     runs = variable.sizes.get(sample_dim, 1)
     count = min(runs, max(_MOST_VALUES // 8 // (_READ_VALUES + variable.size // runs), 2))
-    for run in np.linspace(0, runs - 1, count, dtype=int).tolist():
+    for run in spread_evenly(runs, count).tolist():
         values = masked(array.read({sample_dim: run}, dims), array.missing)
         found.add(hashlib.sha1(values.astype(np.float32).tobytes(), usedforsecurity=False).digest())
         if len(found) > 1:

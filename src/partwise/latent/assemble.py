@@ -14,7 +14,7 @@ from typing import Annotated
 import numpy as np
 
 from partwise.data.ensemble import Group
-from partwise.data.tiles import size_of
+from partwise.data.tiles import size_of, spread_evenly
 from partwise.kle.expansions import InputKLE, OutputKLE
 from partwise.kle.ranks import input_rank
 from partwise.kle.spectrum import eigenpairs, modes_for_tolerance, principal_axes
@@ -111,7 +111,7 @@ def _kernel_features(
     if length is None:
         return x
     fitted = np.flatnonzero(~fold.held)
-    landmarks = fitted[np.linspace(0, len(fitted) - 1, min(len(fitted), _LANDMARKS), dtype=int)]
+    landmarks = fitted[spread_evenly(len(fitted), _LANDMARKS)]
     norms = (x**2).sum(axis=1)
     distances = norms[:, None] + norms[landmarks] - 2 * x @ x[landmarks].T
     kernel = np.exp(-distances / (2 * len(ranks) * length))

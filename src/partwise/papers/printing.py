@@ -66,8 +66,8 @@ def marker(number: int) -> str:
     return _MARKERS[number % len(_MARKERS)]
 
 
-def legend_above(figure: Figure, ax: Any, columns: int = 6) -> None:
-    figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=columns)
+def legend_above(figure: Figure, ax: Any) -> None:
+    figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=6)
 
 
 def log_axis(ax: Any, text: Callable[[float], str] = "{:g}".format) -> None:

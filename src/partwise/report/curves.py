@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
+from partwise.data.tiles import spread_evenly
 from partwise.evaluation.evaluate import Expansions, OutputEvaluation, Spectrum
 from partwise.kle.spectrum import reciprocal
 from partwise.report.style import (
@@ -102,9 +103,7 @@ def errors(output: OutputEvaluation, sample_dim: str) -> Figure:
                 times, np.sqrt(sums * reciprocal(found.cells)).mean(axis=0), line, color=colour
             )
         axes[1].set(title="Mean over test runs", xlabel=time_label, ylabel=rmse)
-        shown = found.largest[
-            order[np.unique(np.linspace(0, len(order) - 1, _NAMED_RUNS, dtype=int))]
-        ]
+        shown = found.largest[order[spread_evenly(len(order), _NAMED_RUNS)]]
         axes[2].plot(times, shown.T, color=BLUE, linewidth=0.8, alpha=0.6)
         title = (
             "Largest error in each test run" if few else f"Largest error in {len(shown)} test runs"

@@ -12,6 +12,7 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from partwise.data.grid import Grid
+from partwise.data.orientation import points_down
 from partwise.evaluation.sections import Section
 from partwise.report.style import BLUE, ORANGE, WIDTH, axis_of, with_units
 
@@ -53,9 +54,7 @@ def draw_map(
     mesh = ax.pcolormesh(x, y, values, cmap=cmap, norm=norm, shading="nearest", rasterized=True)
     ax.set(xlabel=x_label, ylabel=y_label)
     ax.locator_params(nbins=5)
-    vertical = grid.coords.get(dims[0])
-    described = f"{y_label} {vertical.attrs if vertical else ''}".lower()
-    if any(word in described for word in ("depth", "down", "layer")):
+    if points_down(grid, dims[0]):
         ax.yaxis.set_inverted(True)
     return mesh
 

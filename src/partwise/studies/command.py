@@ -16,8 +16,8 @@ from partwise.studies.member_files import check_folder, write_members
 from partwise.studies.results import SOURCE, write_result
 from partwise.studies.running import run_study
 from partwise.surrogate.model import Surrogate
-from partwise.surrogate.netcdf_output import check_replaceable
 from partwise.surrogate.new_runs import input_files
+from partwise.surrogate.writing.netcdf import check_replaceable
 
 _PAIRED = ("distributions", "exceed", "plume", "buildup")
 _TITLE = b"<title>partwise report</title>"

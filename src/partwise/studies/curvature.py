@@ -7,10 +7,12 @@ from typing import Annotated
 import numpy as np
 
 from partwise.data.tiles import spread_evenly
+from partwise.kle.spectrum import principal_axes
 from partwise.studies.smoother import Smoother, Terms
 from partwise.surrogate.kernel import squared_distances
 
 _MOST_RUNS = 2000
+_JUDGED_AXES = 100
 _PENALTIES = (30.0, 10.0, 3.0, 1.0, 0.1)
 _WORTH_IT = 0.98  # of the error with the penalty before
 _CLEAR_SIGNAL = 8  # in variances of the errors: weaker axes fade from the distances
@@ -32,6 +34,7 @@ def curvature(
     along = smoother.along(terms.observed[rows]) + rng.standard_normal((len(rows), len(spreads)))
     moves = along * smoother.gains
     residuals = terms.targets[rows] - moves @ (smoother.terms.T @ terms.targets)
+    residuals = residuals @ principal_axes(residuals, _JUDGED_AXES)
 
     places = np.vstack([along, smoother.along(miss[None])])
     places *= spreads**1.5 / (spreads**2 + _CLEAR_SIGNAL)

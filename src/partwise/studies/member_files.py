@@ -11,22 +11,19 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from partwise.data.orientation import in_zyx_order
 from partwise.errors import PartwiseError
 from partwise.storage import whole
-from partwise.surrogate.frames import in_zyx_order
+from partwise.studies.member_folders import TABLE, holds_only_members
 from partwise.surrogate.held_runs import MEMBER
-from partwise.workflow.layout import MEMBER_FILES
 
-TABLE = "parameters.csv"
 _TITLE = "-- A posterior member, by partwise"
 _PER_LINE = 6
 
 
 def check_folder(folder: Path) -> None:
     """Only earlier members are replaced."""
-    names = [entry.name for entry in folder.glob("*")]
-    ours = all(map(MEMBER_FILES.fullmatch, names))
-    if folder.is_file() or (names and not (ours and _is_ours(folder / TABLE))):
+    if folder.is_file() or not holds_only_members(folder):
         raise PartwiseError(f"{folder} holds files that are not members.\nChoose another folder.")
 
 
@@ -68,10 +65,3 @@ def _write_keyword(file: TextIO, name: str, own: xr.DataArray) -> None:
     np.savetxt(file, values[:whole_lines].reshape(-1, _PER_LINE), "%.7g")
     print(*(f"{value:.7g}" for value in values[whole_lines:]), "/", file=file)
     print("ENDBOX\n" * bool(box), end="", file=file)
-
-
-def _is_ours(table: Path) -> bool:
-    return (
-        table.is_file()
-        and re.match(rb"%b[,\r\n]" % MEMBER.encode(), table.read_bytes()) is not None
-    )

@@ -20,7 +20,7 @@ from partwise.studies import scratch
 from partwise.studies.priors import Prior
 from partwise.surrogate.corrector import Corrections
 from partwise.surrogate.model import OutputModel, Surrogate
-from partwise.surrogate.own_grids import active_cells, masks_of, varies
+from partwise.surrogate.own_grids import active_cells, masks_of
 from partwise.surrogate.ranges import unlike_training
 
 _SCRATCH_VALUES = 1 << 30  # of a batch: 4 GB of files
@@ -101,7 +101,7 @@ class Batch:
                 )
         found = parts[0] if len(parts) == 1 else np.concatenate(parts)
         if mask := self.masks.get(name):
-            runs = np.arange(len(self) if varies(mask) else 1) if row is None else np.array([row])
+            runs = np.arange(len(self) if mask.varies else 1) if row is None else np.array([row])
             np.copyto(found, np.nan, where=~active_cells(mask, runs, place)[:, None])
         return found
 

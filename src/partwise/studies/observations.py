@@ -17,7 +17,7 @@ from partwise.data.grid import Grid
 from partwise.data.tiles import Points
 from partwise.errors import PartwiseError, listing, suggestion
 from partwise.schema.dataset import Output
-from partwise.surrogate.locating import OUTSIDE, located, locators, own_values, selected
+from partwise.surrogate.locating import OUTSIDE, located, locators, selected
 from partwise.surrogate.model import Surrogate
 from partwise.surrogate.places import as_coordinate
 
@@ -172,7 +172,7 @@ def _cells(
     }
     given = {}
     for key in (key for key in locators(grid) if key not in counted and table.given(key, rows)):
-        labels = key in grid.dims and own_values(grid, key).values.dtype.kind not in "iuf"
+        labels = key in grid.dims and grid.coordinate(key).values.dtype.kind not in "iuf"
         given[key] = (
             np.array([c.text for c in table.cells(key, rows)])
             if labels
@@ -224,7 +224,7 @@ def _steps(table: _Table, rows: np.ndarray, output: str, grid: Grid) -> Iterator
     """The times, the two steps around each, and the later one's share."""
     if not (dim := grid.time_dim):
         return iter((0.0 * rows, np.zeros((2, len(rows)), int), 0.0 * rows))
-    known = own_values(grid, dim)
+    known = grid.coordinate(dim)
     key = next((key for key in (dim, "time", "date") if table.given(key, rows)), "time")
     cells = table.cells(key, rows)
     if all(is_numeral(cell.text) and cell.text.count(".") < 2 for cell in cells) and key != "date":

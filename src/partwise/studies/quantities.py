@@ -14,12 +14,13 @@ import xarray as xr
 
 from partwise.data.eclipse.corner_points import GEOMETRY
 from partwise.data.grid import Grid
+from partwise.data.guessing import is_named_as_time
+from partwise.data.orientation import depth_axis, in_zyx_order
 from partwise.data.tiles import Window, everything, shape_of
 from partwise.errors import PartwiseError, suggestion
 from partwise.schema.study import Study
 from partwise.studies.members import Batch
-from partwise.studies.statistics import Observer, Values, depth_axis
-from partwise.surrogate.frames import in_zyx_order, positions
+from partwise.studies.statistics import Observer, Values
 from partwise.surrogate.model import Surrogate
 from partwise.surrogate.scene import read_box
 
@@ -40,6 +41,11 @@ class Quantities:
             raise PartwiseError("plume and buildup lie on different grids.\nGive outputs on one.")
         if not own:
             return
+        for dim in filter(is_named_as_time, own[0].dims):
+            raise PartwiseError(
+                f"plume and buildup would take {dim} for an axis in space.\n"
+                f"Train with time_dim: {dim}."
+            )
         # Beside other outputs, the geometry of a selection has taken its output's name.
         suffix, coords = f"_{[*study.plume, *study.buildup][0]}", own[0].coords
         geometry = {key: coords[key + suffix] for key in GEOMETRY if key + suffix in coords}
@@ -107,7 +113,7 @@ class Quantities:
         )
         volumes = self.volumes[window].reshape(1, -1)
         if own and own.grid.shape == self.grid.shape:
-            runs = np.arange(len(batch) if own.has_own_cells else 1)
+            runs = np.arange(len(batch) if own.varies else 1)
             volumes = own.read(runs, slice(0, 1), window).reshape(len(runs), -1)
         volume = (inside @ np.nan_to_num(volumes[..., None]).astype("f4"))[..., 0]
         columns, lateral = self._columns(inside, window)
@@ -159,7 +165,7 @@ def _from_above(values: np.ndarray, depth: int | None) -> np.ndarray:
 
 def _measures(grid: Grid, depth: int | None) -> tuple[np.ndarray, np.ndarray, str]:
     """The cells' volumes, the columns' areas, and the unit of length."""
-    own = [positions(grid, dim) for dim in grid.dims]
+    own = [grid.positions(dim) for dim in grid.dims]
     widths = [
         np.abs(np.gradient(c.values.astype(float))) if c.values.size > 1 else [1.0] for c in own
     ]
@@ -224,7 +230,7 @@ def _initial_pressure(
                 for label in batch.ensemble.groups
             ]
         )
-    if grid.time_dim in grid.coords and positions(grid, grid.time_dim or "").values[0] == 0:
+    if grid.time_dim in grid.coords and grid.positions(grid.time_dim or "").values[0] == 0:
         return lambda batch, window, values: values[:, :1]
     raise PartwiseError(
         f"buildup: the initial state of {output} is not known.\nSet initial to a value or an "

@@ -64,6 +64,10 @@ def run_study(
 
             result = sobol_indices(prior, study)
         note(result, unlike(prior))
+        if prior.given and prior.given.samples and "warning" in prior.given.samples.attrs:
+            note(
+                result, f"Of the match that gave the prior: {prior.given.samples.attrs['warning']}"
+            )
         return result
     finally:
         close_files()

@@ -8,23 +8,18 @@ from typing import Annotated, Any
 import numpy as np
 
 from partwise.data.grid import Grid
+from partwise.data.orientation import depth_axis
 from partwise.data.tiles import Window, everything, shape_of, tiles
 from partwise.parallel import in_order, progress
 from partwise.storage import release
 from partwise.studies import scratch
 from partwise.studies.members import Batch
-from partwise.surrogate.frames import in_zyx_order
 
 _TILE_VALUES = 1 << 22
 
 Values = Annotated[np.ndarray, "draw step cell"]
 Observer = Callable[[Batch, Window, Values], Callable[[], None]]
 """Runs on a thread, and returns what the caller then does to note the result."""
-
-
-def depth_axis(grid: Grid) -> int | None:
-    depth = in_zyx_order(grid.dims)[0] if 1 < len(grid.dims) <= 3 else ""
-    return grid.dims.index(depth) if depth else None
 
 
 def observe(batch: Batch, name: str, grid: Grid, observers: Sequence[Observer]) -> None:

@@ -73,4 +73,5 @@ def _members(surrogate: Surrogate, posterior: xr.Dataset, file: str) -> Ensemble
     groups = tuple(map(text, posterior[key].values)) if key else ("",) * count
     values = {name: posterior[name].variable for name in surrogate.dataset.inputs}
     found = held_runs(surrogate, values, groups, numbers := np.arange(count), file)
-    return replace(found, samples=Coordinate((MEMBER,), numbers, {}))
+    doubts = {key: own for key, own in posterior.attrs.items() if key == "warning"}
+    return replace(found, samples=Coordinate((MEMBER,), numbers, doubts))

@@ -9,7 +9,7 @@ import numpy as np
 
 from partwise.data.eclipse.arrays import SPACE
 from partwise.data.eclipse.corner_points import GEOMETRY
-from partwise.data.grid import Coordinate, Grid
+from partwise.data.grid import Grid
 from partwise.schema.dataset import Variable
 
 OUTSIDE = -1
@@ -17,12 +17,6 @@ _WITHIN = 0.6  # of a side, as the spacing of the centres gives that
 _MAP, _DEPTH = GEOMETRY[:2], GEOMETRY[2]
 
 Positions = Annotated[np.ndarray, "point"]
-
-
-def own_values(grid: Grid, dim: str) -> Coordinate:
-    """A dimension's coordinate or, without one, its positions from 0."""
-    own = grid.coords.get(dim)
-    return own if own and own.dims == (dim,) else Coordinate((dim,), np.arange(grid.sizes[dim]), {})
 
 
 def selected(recipe: Variable, grid: Grid, dim: str) -> range | None:
@@ -62,7 +56,7 @@ def located(
     grid: Grid, given: Mapping[str, np.ndarray], known: Mapping[str, Positions] | None = None
 ) -> dict[str, Positions]:
     """The points' positions along each dimension that these of the `locators` fix."""
-    found = {d: along(own_values(grid, d).values, given[d]) for d in grid.dims if d in given}
+    found = {d: along(grid.coordinate(d).values, given[d]) for d in grid.dims if d in given}
     found |= known or {}
     if not (others := [name for name in given if name not in grid.dims]):
         return found

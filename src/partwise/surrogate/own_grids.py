@@ -113,7 +113,7 @@ def with_own_geometry(
 ) -> tuple[dict[str, Grid], dict[str, Field]]:
     """The grids with the new runs' geometry, and that part of it which differs between them."""
     own = {name: field for name, field in ensemble.weights.items() if name in GEOMETRY}
-    varying = {name: field for name, field in own.items() if varies(field)}
+    varying = {name: field for name, field in own.items() if field.varies}
     shared = {}
     for name, field in own.items():
         if name not in varying:
@@ -127,7 +127,3 @@ def with_own_geometry(
         replaced[output] = replace(grid, coords=coords)
     whole = {grid.dims for grid in grids.values() if own.keys() & grid.coords.keys()}
     return replaced, {name: field for name, field in varying.items() if field.grid.dims in whole}
-
-
-def varies(field: Field) -> bool:
-    return field.has_own_cells or field.sample_dim in field.pieces[0].values.dims

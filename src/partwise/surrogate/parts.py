@@ -13,7 +13,7 @@ from partwise.data.grid import Coordinate, Grid
 from partwise.data.sources import plain_coordinate
 from partwise.data.tiles import Place, Window
 from partwise.errors import PartwiseError, listing
-from partwise.surrogate.locating import OUTSIDE, along, located, locators, own_values
+from partwise.surrogate.locating import OUTSIDE, along, located, locators
 from partwise.surrogate.places import as_coordinate, list_labels
 
 
@@ -42,7 +42,7 @@ def parts_of(grids: Mapping[str, Grid], at: Mapping[str, Any]) -> dict[str, Part
 
 def in_range(grid: Grid, dim: str, wanted: slice) -> np.ndarray:
     """The positions whose coordinate lies between a slice's ends, both included."""
-    own = own_values(grid, dim) if dim in grid.sizes else None
+    own = grid.coordinate(dim) if dim in grid.sizes else None
     if own is None or own.values.dtype.kind not in "iuf":
         raise PartwiseError(f"at: {dim} is no axis of numbers, so it has no range.\nList values.")
     low, high = (
@@ -67,7 +67,7 @@ def _part(output: str, grid: Grid, at: Mapping[str, Any], labels: Mapping[str, A
     }
     lists: dict[str, dict[str, np.ndarray]] = {}
     for name, own in ((name, own) for name, own in at.items() if name not in indexers):
-        known = own_values(grid, name) if name in grid.sizes else grid.coords[name]
+        known = grid.coordinate(name) if name in grid.sizes else grid.coords[name]
         dim = (*getattr(own, "dims", ()), name if name in grid.sizes else "point")[0]
         numeric = known.values.dtype.kind in "iuf"
         values = as_coordinate(name, own, dim, known).values if numeric else np.atleast_1d(own)

@@ -15,7 +15,6 @@ from partwise.data.sources import plain_coordinate
 from partwise.errors import PartwiseError, listing
 from partwise.surrogate.axes import Axis, along
 from partwise.surrogate.basis import Blocks
-from partwise.surrogate.locating import own_values
 from partwise.surrogate.model import OutputModel, Surrogate
 from partwise.surrogate.parts import in_range
 from partwise.surrogate.places import as_coordinate, list_labels
@@ -43,7 +42,7 @@ def resampled(surrogate: Surrogate, at: Mapping[str, Any]) -> Surrogate:
         wanted = {axis: at[key] for key, axis in names[name].items() if key in at}
         for dim in (dim for dim, values in wanted.items() if isinstance(values, slice)):
             kept = in_range(grids[name], dim, wanted[dim])
-            wanted[dim] = own_values(grids[name], dim).values[kept]
+            wanted[dim] = grids[name].coordinate(dim).values[kept]
         if places := _places(name, own, grids[name], wanted):
             new = _grid(grids[name], own, places, labels)
             for outputs in groups.values():

@@ -183,16 +183,16 @@ def _corrected(rates: np.ndarray, steps: np.ndarray) -> Annotated[np.ndarray, "s
 def _repeatable(seed: int, device: torch.device) -> Iterator[None]:
     """Seed torch's generator without moving the caller's, and flush denormal numbers to zero."""
     on_gpu = device.type == "cuda"
-    with (
-        torch.random.fork_rng([torch.cuda.current_device()] if on_gpu else []),
-        torch.backends.cudnn.flags(enabled=True, deterministic=True),
-    ):
+    deterministic = torch.backends.cudnn.deterministic  # `cudnn.flags` would reset the others
+    with torch.random.fork_rng([torch.cuda.current_device()] if on_gpu else []):
+        torch.backends.cudnn.deterministic = True
         (torch.cuda.manual_seed if on_gpu else torch.default_generator.manual_seed)(seed)
         torch.set_flush_denormal(True)  # decayed weights would slow the CPU many times over
         try:
             yield
         finally:
             torch.set_flush_denormal(False)
+            torch.backends.cudnn.deterministic = deterministic
 
 
 @contextmanager

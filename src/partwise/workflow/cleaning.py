@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from pathlib import Path
 
+from partwise.config.reading import read_config
+from partwise.schema.model import Config
 from partwise.storage import SCRATCH, discard
 from partwise.workflow import layout
-from partwise.workflow.graph import Graph
+from partwise.workflow.plan import Plan
+from partwise.workflow.publishing import other_configs
 
 
-def unused(plans: Iterable[Graph]) -> list[Path]:
-    """Intermediates and logs of other settings. Surrogates and metrics are never among them."""
+def unused(config: Config, file: Path) -> list[Path]:
+    """Intermediates and logs of settings that no config here has. Surrogates and metrics stay.
+
+    So do the simulations of a data set that is not in these configs.
+    """
+    others = other_configs(Plan(config, file=file)).values()
+    configs = [config, *(read_config([own]) for own in set(others))]
+    plans = [Plan(own, conda) for own in configs for conda in (False, True)]
     used = {
         Path(path)
         for plan in plans
@@ -23,7 +31,9 @@ def unused(plans: Iterable[Graph]) -> list[Path]:
         *Path(layout.DATASETS).glob(f"*/*/*{hashed}*"),
         *Path(layout.LOGS).glob(f"*/*.{hashed}.log"),
     ]
-    return sorted(set(found) - used)
+    known = {name for own in configs for name in own.datasets}
+    simulations = Path(layout.DATASETS).glob("*/generate/*")
+    return sorted(set(found) - used - {own for own in simulations if own.parts[-3] not in known})
 
 
 def remove_leftovers() -> None:

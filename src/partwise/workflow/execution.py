@@ -44,7 +44,16 @@ def in_charge(workflow: Any, plan: Plan, run: str, cores: int | None) -> Iterato
         for model in publishing.dropped_models(plan):
             publishing.set_aside(model)
             logger.warning(f"{model} is not in the config. It is now in {layout.OUTDATED}.")
+        for model, file in publishing.other_configs(plan).items():
+            if model in plan.config.models and not plan.is_current(layout.surrogate(model)):
+                publishing.set_aside(model, name := f"{model} of {file.stem}")
+                logger.warning(f"The model {model} of {file} is now in {layout.outdated(name)}.")
         for file in (*publishing.dropped_papers(plan), *publishing.dropped_studies(plan)):
+            if file.match(layout.study("*")) and file.exists():
+                kept = Path(layout.outdated(f"{file.parent.name}.nc"))
+                kept.parent.mkdir(exist_ok=True)
+                file.replace(kept)
+                logger.warning(f"{file.parent.name} is not in the config. It is now {kept}.")
             publishing.remove(file)
         publishing.withdraw(publishing.outdated_jobs(plan))
 

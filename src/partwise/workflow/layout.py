@@ -5,7 +5,6 @@ Called with no names, each function gives the pattern that a rule uses.
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 
 RESULTS = "results"
@@ -20,7 +19,6 @@ CLAIMS = f"{PAPERS}/claims.csv"
 OUTDATED = f"{RESULTS}/outdated"
 LOGS = f"{RESULTS}/logs"
 LOCK = f"{RESULTS}/.runs/lock"
-MEMBER_FILES = re.compile(r"member-\d+\.grdecl|parameters\.csv")
 
 PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the Snakefile and its folders inside the package; a checkout has them at its root.

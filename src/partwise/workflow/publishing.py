@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from partwise.storage import discard
+from partwise.studies.member_folders import holds_only_members
 from partwise.workflow import layout
 from partwise.workflow.job import Job
 from partwise.workflow.plan import Plan
@@ -46,6 +47,13 @@ def dropped_studies(plan: Plan) -> list[Path]:
     return [*map(Path, dropped)]
 
 
+def other_configs(plan: Plan) -> dict[str, Path]:
+    """The models that other config files have published here, and those files."""
+    makers = (own for own in Path().glob(layout.maker("*")) if not _names(own, plan))
+    files = {own.parent.name: Path(os.fsdecode(own.read_bytes())) for own in makers}
+    return {model: file for model, file in files.items() if file.is_file()}
+
+
 def claim(plan: Plan) -> None:
     """Note this config as the maker of what it has published."""
     makers = [
@@ -79,18 +87,16 @@ def withdraw(jobs: Iterable[Job]) -> None:
 
 def remove(path: Path) -> None:
     """A folder of members in which a user has worked is only moved aside."""
-    if path.match(layout.members("*")) and not all(
-        layout.MEMBER_FILES.fullmatch(own.name) for own in path.glob("*")
-    ):
+    if path.match(layout.members("*")) and not holds_only_members(path):
         names = (path.with_name(f"outdated-members-{number}") for number in itertools.count(1))
         path.rename(next(name for name in names if not name.exists()))
     discard(path)
 
 
-def set_aside(model: str) -> None:
+def set_aside(model: str, name: str = "") -> None:
     """Move a model to results/outdated/: its data may be gone, so it cannot always be remade."""
     surrogate, evaluation = layout.surrogate(model), layout.evaluation(model)
-    folder, target = Path(surrogate).parent, Path(layout.outdated(model))
+    folder, target = Path(surrogate).parent, Path(layout.outdated(name or model))
     if Path(surrogate).exists():
         discard(target)
         target.mkdir(parents=True)

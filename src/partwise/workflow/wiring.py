@@ -137,7 +137,7 @@ class Wiring:
 
         return share
 
-    def resources(self, output: str) -> dict[str, Callable[..., int]]:
+    def resources(self, output: str) -> dict[str, Callable[..., int | None]]:
         """Memory in megabytes and time in minutes, both doubled at each retry."""
 
         def memory(wildcards: Any, attempt: int) -> int:
@@ -146,10 +146,13 @@ class Wiring:
         def runtime(wildcards: Any, attempt: int) -> int:
             return self._job(output, wildcards).needs.minutes << attempt - 1
 
-        def memory_per_cpu(wildcards: Any, attempt: int, threads: int) -> int:
+        def memory_per_cpu(wildcards: Any, attempt: int, threads: int) -> int | None:
+            given = self.workflow.resource_settings.overwrite_resources
+            if {"mem", "mem_mb"} & {*given.get(self._job(output, wildcards).rule, ())}:
+                return None
             return math.ceil(memory(wildcards, attempt) / threads)
 
-        found: dict[str, Callable[..., int]] = {"mem_mb": memory, "runtime": runtime}
+        found: dict[str, Callable[..., int | None]] = {"mem_mb": memory, "runtime": runtime}
         # SLURM's plugin prefers this form, so a site's default for it would hide the one above.
         if "mem_mb_per_cpu" in (self.workflow.resource_settings.default_resources or {}):
             found["mem_mb_per_cpu"] = memory_per_cpu

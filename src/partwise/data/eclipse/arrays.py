@@ -13,7 +13,7 @@ from partwise.data.eclipse.active import ActiveCells
 from partwise.data.eclipse.corner_points import GEOMETRY, CornerPoints, corners_of, volumes
 from partwise.data.eclipse.properties import DeckValues
 from partwise.data.eclipse.series import KeywordSeries
-from partwise.data.tiles import pieces
+from partwise.data.tiles import pieces, sliced
 from partwise.storage import stored
 
 SPACE = ("z", "y", "x")
@@ -97,7 +97,7 @@ class CellArray(_RangeArray):
             rows,
             (z[-1] + 1 - z[0], y[-1] + 1 - y[0], nx),
             np.array([ny * nx, nx, 1]) * rows.itemsize,
-        )[:: z.step, :: y.step, _sliced(x)]
+        )[:: z.step, :: y.step, sliced(x)]
         for some in pieces(len(steps), _VALUES_AT_ONCE // max(high - low, 1)):
             block = self.values.read(steps[some], low, high)
             for target, values in zip(out[some], block, strict=True):
@@ -123,7 +123,7 @@ class ActnumArray(_RangeArray):
     def _fill(self, out: np.ndarray, *ranges: range) -> None:
         (z, y, x), (_, ny, nx) = ranges, self.shape
         layers = self.cells.rows(z[0] * ny, (z[-1] + 1) * ny).reshape(-1, ny, nx)
-        out[...] = layers[:: z.step, _sliced(y), _sliced(x)]
+        out[...] = layers[:: z.step, sliced(y), sliced(x)]
 
 
 @stored
@@ -154,7 +154,7 @@ class GeometryArray(_RangeArray):
                 for part in pieces(len(y), _CORNER_CELLS // nx):
                     start, stop = y[part][0], y[part][-1] + 1
                     values = self._of(pillars[:, :, start : stop + 1], own[..., start:stop, :])
-                    out[wanted[batch], part] = values[:, :: y.step, _sliced(x)]
+                    out[wanted[batch], part] = values[:, :: y.step, sliced(x)]
 
     def _of(self, pillars: np.ndarray, depths: np.ndarray) -> np.ndarray:
         if self.quantity == "CELL_DEPTH":
@@ -185,7 +185,3 @@ class ConnectionArray(_RangeArray):
         for cell in self.connected.tolist():
             if all(position in kept for position, kept in zip(cell, ranges, strict=True)):
                 out[tuple(map(range.index, ranges, cell))] = 1
-
-
-def _sliced(positions: range) -> slice:
-    return slice(positions.start, positions.stop, positions.step)

@@ -10,7 +10,7 @@ import itertools
 import math
 import struct
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -35,7 +35,7 @@ class Bare:
     arrays: dict[str, Array]
     units: dict[str, str] = field(default_factory=dict)
     group: str | None = None
-    packed: frozenset[str] = frozenset()
+    packed: set[str] = field(default_factory=set)
 
 
 def npy_arrays(file: File) -> Iterator[Bare]:
@@ -83,8 +83,7 @@ def mat_arrays(file: File) -> Iterator[Bare]:
 
 def hdf5_arrays(file: File) -> Iterator[Bare]:
     """One for the file or, where its top level is only groups that are alike, one for each."""
-    arrays: dict[str, Array] = {}
-    units, packed = {}, set()
+    whole = Bare({})
 
     def visit(name: str, found: Any) -> None:
         if not isinstance(found, h5py.Dataset) or found.shape is None or name.startswith("#"):
@@ -95,25 +94,33 @@ def hdf5_arrays(file: File) -> Iterator[Bare]:
             array = _mapped(file.path, shape, fortran, found.dtype, offset)
         else:
             array = _decoded(file, "hdf5", name, shape, found.dtype, fortran, found.chunks or ())
-        marks = np.ravel(found.attrs.get("_FillValue", ()))
-        arrays[name] = replace(array, missing=tuple(map(float, marks[marks == marks])))
-        if {"scale_factor", "add_offset"} & found.attrs.keys():
-            packed.update({name, name.partition("/")[2]})
-        if "units" in found.attrs:
-            units[name] = text(np.ravel(found.attrs["units"])[0])
+        _add(whole, name, array, found.attrs, found.fillvalue)
 
     with reading(file.path, "HDF5"), h5py.File(file.path) as hdf5:
         hdf5.visititems(visit)
     groups: dict[str, dict[str, Array]] = {}
-    for name, array in arrays.items():
+    for name, array in whole.arrays.items():
         groups.setdefault(name.partition("/")[0], {})[name.partition("/")[2]] = array
     numbered = all("" not in own and any(map(str.isdigit, key)) for key, own in groups.items())
     if len(groups) < _FEWEST_GROUPS or not numbered or file.label is not None:
-        yield Bare(arrays, units, None, frozenset(packed))
+        yield whole
         return
     for group in sorted(groups, key=natural):
+        units = whole.units
         own = {name: units[key] for name in groups[group] if (key := f"{group}/{name}") in units}
-        yield Bare(groups[group], own, group, frozenset(packed))
+        yield Bare(groups[group], own, group, whole.packed)
+
+
+def _add(bare: Bare, name: str, array: Array, attrs: Mapping[str, Any], fill: Any) -> None:
+    """With what its attributes say. A fill value of 0 is only the format's default."""
+    marks = [*np.ravel(attrs.get("_FillValue", ())), *filter(None, np.ravel(fill))]
+    numbers = (float(own) for own in marks if isinstance(own, np.number) and own == own)
+    numeric = np.dtype(array.dtype).kind in "iuf"
+    bare.arrays[name] = replace(array, missing=tuple(dict.fromkeys(numbers)) if numeric else ())
+    if {"scale_factor", "add_offset"} & attrs.keys():
+        bare.packed.update({name, name.partition("/")[2]})
+    if "units" in attrs:
+        bare.units[name] = text(np.ravel(attrs["units"])[0])
 
 
 def is_netcdf(file: File) -> bool:
@@ -137,14 +144,11 @@ def zarr_arrays(file: File) -> Iterator[Bare]:
         for own in found.values()
     ):
         return
-    yield Bare(
-        {
-            name or Path(file.path).stem: _decoded(
-                file, "bare zarr", name, own.shape, own.dtype, False, own.chunks
-            )
-            for name, own in sorted(found.items())
-        }
-    )
+    whole = Bare({})
+    for name, own in sorted(found.items()):
+        array = _decoded(file, "bare zarr", name, own.shape, own.dtype, False, own.chunks)
+        _add(whole, name or Path(file.path).stem, array, own.attrs, own.fill_value)
+    yield whole
 
 
 def _axes(shape: tuple[int, ...], fortran: bool) -> tuple[tuple[str, ...], tuple[int, ...]]:

@@ -21,7 +21,7 @@ from partwise.data.labels import natural, text
 from partwise.data.marks import find_mark
 from partwise.data.survey.candidates import Candidates, find_candidates
 from partwise.data.survey.discovery import discover
-from partwise.data.tiles import tile_shape
+from partwise.data.tiles import spread_evenly, tile_shape
 from partwise.errors import PartwiseError, listing
 from partwise.schema.dataset import Dataset, Input
 
@@ -143,7 +143,7 @@ def _sample(field: Field, runs: int) -> np.ndarray:
     window = tuple(
         slice((n - size) // 2, (n + size) // 2) for n, size in zip(shape, sizes, strict=True)
     )
-    chosen = np.unique(np.linspace(0, runs - 1, count, dtype=int))
+    chosen = spread_evenly(runs, count)
     return field.read(chosen, slice(0, 1), window).reshape(len(chosen), -1)
 
 

@@ -31,7 +31,6 @@ def pressures(
     storage: Annotated[np.ndarray, "cell"],
     supply: Annotated[np.ndarray, "cell"],
     sources: Sequence[Source],
-    tolerance: float = _TOLERANCE,
 ) -> Pressures:
     """Solve storage * p + the flow out to other cells = supply + the flow in from wells.
 
@@ -54,12 +53,12 @@ def pressures(
         bores = sparse.csr_array((factors, np.array([nodes, cells], np.int32)), shape)
     matrix = sparse.diags_array(diagonal, format="csr") - bores - bores.T
     matrix = matrix - sparse.csr_array((links.data, links.indices, rows), shape)
-    found = _solved(matrix, right, tolerance) if right.any() else right
+    found = _solved(matrix, right) if right.any() else right
     wells[free] = found[count:]
     return Pressures(found[:count], wells)
 
 
-def _solved(matrix: sparse.csr_array, right: np.ndarray, tolerance: float) -> np.ndarray:
+def _solved(matrix: sparse.csr_array, right: np.ndarray) -> np.ndarray:
     """By conjugate gradients with classical multigrid, which draws no random numbers."""
     levels = pyamg.ruge_stuben_solver(
         matrix,
@@ -69,4 +68,4 @@ def _solved(matrix: sparse.csr_array, right: np.ndarray, tolerance: float) -> np
         max_coarse=200,
         coarse_solver="splu",
     )
-    return levels.solve(right, tol=tolerance, maxiter=_MOST_CYCLES, accel="cg")
+    return levels.solve(right, tol=_TOLERANCE, maxiter=_MOST_CYCLES, accel="cg")

@@ -9,6 +9,7 @@ from pathlib import Path
 import netCDF4
 import numpy as np
 
+from partwise.data.decoders import HDF5_LOCK
 from partwise.data.lazy import as_dataset
 from partwise.data.tiles import everything, tiles
 from partwise.errors import PartwiseError
@@ -64,7 +65,8 @@ def _write_variable(file: netCDF4.Dataset, prediction: Prediction, name: str) ->
     for dim, size in zip(axes, shape, strict=True):
         if dim and dim not in file.dimensions:
             file.createDimension(dim, size)
-    variable = file.createVariable(name, grid.dtype, prediction.dims(name), fill_value=np.nan)
+    flat = name.replace("/", "_")  # a slash would make a group
+    variable = file.createVariable(flat, grid.dtype, prediction.dims(name), fill_value=np.nan)
     variable.setncatts(grid.attrs)
     own = [k for k, f in prediction.geometry.items() if k != name and f.grid.dims == grid.dims]
     if auxiliary := [key for key in (*grid.coords, *own) if key not in axes and " " not in key]:
@@ -73,4 +75,5 @@ def _write_variable(file: netCDF4.Dataset, prediction: Prediction, name: str) ->
     computed = in_order(partial(prediction.block, name), blocks)
     for block, values in zip(progress(blocks, f"predicting {name}"), computed, strict=True):
         place = tuple(block[axes.index(dim)] for dim in prediction.dims(name))
-        variable[(*place, ...)] = prediction.arranged(name, values)
+        with HDF5_LOCK:  # a corrector may be reading its inputs
+            variable[(*place, ...)] = prediction.arranged(name, values)

@@ -15,7 +15,7 @@ from partwise.data.eclipse.corner_points import CornerPoints, placement
 from partwise.data.eclipse.grdecl import open_grdecl
 from partwise.data.eclipse.names import FORMS, case_of, files_of, form_of
 from partwise.data.eclipse.properties import DeckValues
-from partwise.surrogate.frames import Frames, positions
+from partwise.surrogate.writing.frames import Frames
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def edges(frames: Frames) -> list[np.ndarray]:
     """Along z, y and x, halfway between the grid's points. An axis that it lacks has one, at 0."""
     found = []
     for dim in frames.axes:
-        points = positions(frames.grid, dim).values.astype(float)
+        points = frames.grid.positions(dim).values.astype(float)
         if not dim or len(points) == 1:
             found.append(points + np.array([-0.5, 0.5] if dim else [0]))
         else:
@@ -81,7 +81,7 @@ def boxes(frames: Frames) -> CornerPoints:
     ends = [np.broadcast_arrays(x, y[:, None], depth) for depth in (z[0], z[-1])]
     coord = np.transpose(ends, (2, 3, 0, 1))
     zcorn = np.broadcast_to(z.repeat(2)[1:-1, None], (2 * nz, 4 * ny * nx))
-    feet = positions(frames.grid, frames.axes[-1]).attrs.get("units") in ("ft", "feet")
+    feet = frames.grid.positions(frames.axes[-1]).attrs.get("units") in ("ft", "feet")
     where = placement({"GRIDUNIT": ["FEET" if feet else "METRES"]}, [])
     return CornerPoints(frames.shape, _Listed(coord), _Listed(zcorn), *where)
 

@@ -9,10 +9,10 @@ from typing import Any
 from partwise.data.eclipse.names import case_of
 from partwise.errors import PartwiseError
 from partwise.surrogate.model import Surrogate
-from partwise.surrogate.netcdf_output import write_netcdf
 from partwise.surrogate.prediction import Prediction
-from partwise.surrogate.restart_output import write_restart
-from partwise.surrogate.vtk_output import write_vtk
+from partwise.surrogate.writing.netcdf import write_netcdf
+from partwise.surrogate.writing.restart import write_restart
+from partwise.surrogate.writing.vtk import write_vtk
 
 _VTK = (".vtkhdf", ".pvd", ".vtu", ".vtk", ".vtr")
 

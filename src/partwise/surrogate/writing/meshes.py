@@ -8,8 +8,9 @@ from typing import Annotated
 import numpy as np
 
 from partwise.data.eclipse.corner_points import CornerPoints, on_pillars
-from partwise.surrogate.frames import Frames, in_zyx_order, positions
-from partwise.surrogate.run_grids import RunGrid, edges
+from partwise.data.orientation import in_zyx_order, points_down
+from partwise.surrogate.writing.frames import Frames
+from partwise.surrogate.writing.run_grids import RunGrid, edges
 
 # By number of axes: VTK's code of a vertex, a line, a quadrilateral and a hexahedron.
 _CELL_TYPES = (1, 3, 9, 12)
@@ -62,9 +63,7 @@ def _corner_point_cells(grid: CornerPoints, active: np.ndarray) -> tuple[np.ndar
 
 def _rectilinear_cells(frames: Frames, active: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     z, y, x = edges(frames)
-    vertical = positions(frames.grid, frames.axes[0])
-    words = " ".join([frames.axes[0], *map(str, vertical.attrs.values())]).lower()
-    if "depth" in words or vertical.attrs.get("positive") == "down":
+    if points_down(frames.grid, frames.axes[0]):
         z = -z
     points = np.stack(np.meshgrid(z, y, x, indexing="ij")[::-1], axis=-1)
     sizes = points.shape[:3]

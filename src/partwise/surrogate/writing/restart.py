@@ -23,9 +23,9 @@ from partwise.data.eclipse.writing import Entry
 from partwise.errors import PartwiseError, listing
 from partwise.parallel import progress
 from partwise.storage import whole
-from partwise.surrogate.frames import Frames, Timeline, not_ours, paths_of_runs, timeline
 from partwise.surrogate.prediction import Prediction
-from partwise.surrogate.run_grids import RunGrid, boxes
+from partwise.surrogate.writing.frames import Frames, Timeline, not_ours, paths_of_runs, timeline
+from partwise.surrogate.writing.run_grids import RunGrid, boxes
 
 logger = logging.getLogger("partwise")
 

@@ -14,18 +14,13 @@ import cftime
 import numpy as np
 
 from partwise.data.files import SAMPLE
-from partwise.data.grid import Coordinate, Grid
+from partwise.data.grid import Grid
+from partwise.data.orientation import in_zyx_order
 from partwise.data.tiles import TILE_VALUES, everything, pieces, tiles, within
 from partwise.errors import PartwiseError, listing
 from partwise.surrogate.prediction import Prediction
 
 logger = logging.getLogger("partwise")
-
-_AXES = {
-    **dict.fromkeys(("z", "k", "depth", "height", "level", "lev", "layer"), 0),
-    **dict.fromkeys(("y", "j", "lat", "latitude"), 1),
-    **dict.fromkeys(("x", "i", "lon", "longitude"), 2),
-}
 
 
 class Timeline(NamedTuple):
@@ -89,29 +84,9 @@ class Frames:
         return out[0]
 
 
-def in_zyx_order(names: tuple[str, ...]) -> tuple[str, ...]:
-    """Up to three names as z, y and x, by what they say or else by their order. "" is none."""
-    axes = ["", "", ""]
-    for name in names:
-        if (axis := _AXES.get(name.lower())) is not None and not axes[axis]:
-            axes[axis] = name
-    for name in reversed(names):
-        if name not in axes:
-            axes[max(axis for axis in range(3) if not axes[axis])] = name
-    return tuple(axes)
-
-
-def positions(grid: Grid, dim: str) -> Coordinate:
-    """A dimension's coordinate if that is numbers, or else its positions from 0."""
-    own = grid.coords.get(dim)
-    if own and own.dims == (dim,) and own.values.dtype.kind in "iuf":
-        return own
-    return Coordinate((dim,), np.arange(grid.sizes.get(dim, 1)), {})
-
-
 def timeline(grid: Grid) -> Timeline:
     """An output's times: in days if they count from a date, and else as they are."""
-    own = positions(grid, grid.time_dim or "")
+    own = grid.positions(grid.time_dim or "")
     units, values = str(own.attrs.get("units", "")), own.values.astype(float)
     try:
         zero, one = cftime.num2date([0, 1], units, own.attrs.get("calendar", "standard"))

@@ -16,10 +16,10 @@ from pyevtk.hl import unstructuredGridToVTK
 from partwise.errors import PartwiseError
 from partwise.parallel import progress
 from partwise.storage import whole
-from partwise.surrogate.frames import Frames, not_ours, paths_of_runs
-from partwise.surrogate.meshes import Mesh, mesh_of
 from partwise.surrogate.prediction import Prediction
-from partwise.surrogate.run_grids import RunGrid
+from partwise.surrogate.writing.frames import Frames, not_ours, paths_of_runs
+from partwise.surrogate.writing.meshes import Mesh, mesh_of
+from partwise.surrogate.writing.run_grids import RunGrid
 
 _SOURCE = "partwise prediction"
 Series = Iterable[dict[str, np.ndarray]]
@@ -50,7 +50,7 @@ def write_vtk(prediction: Prediction, output: Path) -> list[Path]:
                 names = _write_steps(folder, mesh, series)
                 _write_collection(draft, _folder(path).name, names, frames.times.values)
             else:
-                _write_hdf(draft, mesh, series, frames.times.values)
+                _write_hdf(draft, mesh, series, frames.times.values, prediction.attrs)
     return paths
 
 
@@ -67,12 +67,14 @@ def _check_hdf(path: Path) -> None:
         raise not_ours(path)
 
 
-def _write_hdf(path: Path, mesh: Mesh, series: Series, times: np.ndarray) -> None:
+def _write_hdf(
+    path: Path, mesh: Mesh, series: Series, times: np.ndarray, attrs: dict[str, str]
+) -> None:
     """An unstructured grid of VTKHDF 2.0, in which every step points at the same cells."""
     count, steps = len(mesh.cells), len(times)
     unmoved = np.zeros(steps, np.int64)
     with h5py.File(path, "w") as file:
-        file.attrs["source"] = _SOURCE
+        file.attrs.update(attrs, source=_SOURCE)
         root = file.create_group("VTKHDF")
         root.attrs.update(Version=(2, 0), Type=np.bytes_("UnstructuredGrid"))
         root.update(

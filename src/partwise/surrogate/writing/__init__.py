@@ -1,0 +1,1 @@
+"""A prediction as netCDF, or for ResInsight or ParaView."""
