@@ -1,3 +1,4 @@
+import fcntl
 import importlib
 import pkgutil
 import subprocess
@@ -5,7 +6,6 @@ import sys
 
 import hypothesis
 import pytest
-from distributed import Client
 from projects import Project, wait_for
 
 import partwise
@@ -31,26 +31,31 @@ TINY = {
 def pytest_addoption(parser):
     parser.addoption("--kills", type=int, default=2, help="runs to kill at random moments")
     parser.addoption("--histories", type=int, default=1, help="random sequences of edits to try")
-    parser.addoption("--long", action="store_true", help="also run the papers and the tutorial")
+    parser.addoption("--long", action="store_true", help="also run the tests marked long")
 
 
-@pytest.fixture
-def long(request):
-    if not request.config.getoption("long"):
-        pytest.skip("takes minutes: give --long")
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("long") and not item.config.getoption("long"):
+        pytest.skip("takes long: give --long")
 
 
 @pytest.fixture(scope="session")
-def finished(tmp_path_factory):
-    """A small project that has been run once. Copy it before changing anything."""
-    project = Project.made(tmp_path_factory.mktemp("finished"))
-    project.run()
-    return project
+def finished(tmp_path_factory, worker_id):
+    """A small project that has been run once, for all workers. Copy it before changing anything."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base if worker_id == "master" else base.parent) / "finished"
+    with folder.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            Project.made(folder).run()
+    return Project(folder)
 
 
 @pytest.fixture(scope="session")
 def scheduler(tmp_path_factory):
     """The file of a dask scheduler with two workers: three processes, in a folder of their own."""
+    from distributed import Client
+
     folder = tmp_path_factory.mktemp("dask")
     common = ["--host=127.0.0.1", "--no-dashboard", f"--scheduler-file={folder / 'dask.json'}"]
     commands = [

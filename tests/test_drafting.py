@@ -3,10 +3,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import xarray as xr
-from ensembles import ensemble
+from ensembles import ensemble, values_of
 
 from partwise.cli import main
 from partwise.config.reading import read_config
+from partwise.data.indexing import index_files
 
 
 @pytest.fixture
@@ -105,3 +106,14 @@ def test_bare_arrays_get_axes_coordinates_and_their_test_runs(drafted):
         ("y", ("sample", "y", "x", "time", "_")),
     ]
     assert (found.time_dim, found.coords, len(found.outputs)) == ("time", {"time": ("t",)}, 1)
+
+
+def test_a_design_table_is_paired_by_its_first_column_and_log_uniform_scalars_are_known(drafted):
+    shares = np.random.default_rng(0).permutation(24) / 23
+    ensemble()[["u"]].assign_coords(run=np.arange(1, 25)).to_netcdf("heads.nc")
+    rows = [f"{n},{100 * 10 ** shares[n - 1]},{1 + 9 * shares[n - 1]}" for n in range(24, 0, -1)]
+    Path("design.csv").write_text("\n".join(["Lauf,T,Q", *rows]))
+    found = drafted("heads.nc", "design.csv")
+    assert {name: own.transform for name, own in found.inputs.items()} == {"T": "log", "Q": "none"}
+    rates = values_of(index_files(found, 0).ensemble.inputs["Q"])
+    np.testing.assert_allclose(rates.ravel(), 1 + 9 * shares)

@@ -16,7 +16,8 @@ ROOT = Path(__file__).parents[1]
 
 
 @pytest.mark.skipif(not find_spec("opm"), reason="needs OPM Flow")
-def test_the_tutorial_runs_as_it_is_written(long, tmp_path):
+@pytest.mark.long
+def test_the_tutorial_runs_as_it_is_written(tmp_path):
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     done = subprocess.run(

@@ -83,6 +83,7 @@ def test_test_runs_choose_nothing_and_a_seed_repeats(brief):
     xr.testing.assert_identical(first, second)
 
 
+@pytest.mark.long
 def test_a_box_too_large_to_see_whole_learns_from_crops(monkeypatch, out_of_core):
     for module in (unet, network):
         monkeypatch.setattr(module, "LATTICE_CELLS", 200)
@@ -116,6 +117,7 @@ def test_windows_of_a_large_box_join_without_seams(monkeypatch):
         np.testing.assert_allclose(part(window), whole[:, *window], atol=1e-4)
 
 
+@pytest.mark.long
 def test_a_flat_list_of_cells_with_a_scalar_input(monkeypatch):
     data = plumes(48, (8, 10), steps=1).isel(time=0)
     gain = xr.DataArray(np.resize([-1.0, 1.0], 48), dims="run")

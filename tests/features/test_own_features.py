@@ -70,6 +70,7 @@ def test_a_faulty_feature_is_named(data, tmp_path, body, message):
         partwise.fit(data, "k", "u", features="mine.py:terms")
 
 
+@pytest.mark.long
 def test_the_workflow_derives_features_once_and_again_when_their_code_changes(data, tmp_path):
     data.to_netcdf("runs.nc")
     project = Project(tmp_path)

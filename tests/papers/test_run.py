@@ -47,7 +47,8 @@ def smallest():
     return config
 
 
-def test_figures_tables_and_claims_hold_the_models_own_numbers(long, tmp_path):
+@pytest.mark.long
+def test_figures_tables_and_claims_hold_the_models_own_numbers(tmp_path):
     (tmp_path / "c.yaml").write_text(json.dumps(smallest()))
     done = command(tmp_path, "run", "c.yaml", "--cores", 2, "results/papers/index.html")
     assert done.returncode == 0, done.stdout

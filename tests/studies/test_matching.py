@@ -218,3 +218,16 @@ def test_what_the_surrogate_cannot_predict_is_learnt_from_the_observations():
     found = partwise.match(surrogate, table).isel(x=-1)
     assert float(found.v_mean) == pytest.approx(1, abs=0.1)
     assert float(found.v_upper - found.v_lower) == pytest.approx(2 * 1.645 * 0.107, rel=0.25)
+
+
+def test_members_of_a_nonlinear_problem_in_scalars_follow_the_posterior_by_quadrature():
+    """Only the ratio of the two inputs is observed, so the posterior lies along a ray."""
+    a, b = xr.DataArray(np.random.default_rng(0).uniform(1, 5, (2, 200)), dims=("n", "run"))
+    surrogate = partwise.fit(xr.Dataset({"a": a, "b": b, "ratio": a / b}), ["a", "b"], "ratio")
+    table = pd.DataFrame([{"variable": "ratio", "value": 2, "error": 0.02}])
+    found = partwise.match(surrogate, table, distributions=dict.fromkeys("ab", "uniform(1, 5)"))
+    assert float((found.a / found.b).mean()) == pytest.approx(2, abs=0.01)
+    assert float((found.a / found.b).std()) == pytest.approx(0.02, rel=0.25)
+    x, y = np.meshgrid(*[np.linspace(1, 5, 1000)] * 2)
+    exact = np.average(x, weights=np.exp(-(((x / y - 2) / 0.02) ** 2) / 2))
+    assert float(found.a.mean()) == pytest.approx(exact, abs=0.25)

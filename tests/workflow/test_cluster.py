@@ -36,6 +36,7 @@ def submitted(tmp_path):
     return jobs
 
 
+@pytest.mark.long
 def test_slurm_gives_the_local_results_despite_a_failure_and_an_edit(tmp_path, submitted):
     project = Project.held(tmp_path / "on slurm")
     local = project.copy(tmp_path / "local")
@@ -110,6 +111,7 @@ def test_trainings_take_turns_on_a_machines_gpu(finished, tmp_path, monkeypatch)
     ]
 
 
+@pytest.mark.long
 def test_a_dask_cluster_gives_the_local_results(finished, tmp_path, scheduler):
     project = finished.copy(tmp_path / "copy", results=False)
     with Client(scheduler_file=scheduler, set_as_default=False) as client:

@@ -34,6 +34,7 @@ def has_ended(pid):
     return True
 
 
+@pytest.mark.long
 def test_after_a_kill_the_same_command_ends_in_the_same_results(finished, tmp_path, kill):
     """Even kills take the whole process group. Odd ones leave its jobs running."""
     rng, project = random.Random(kill), finished.copy(tmp_path / "copy", results=False)
@@ -99,6 +100,7 @@ def test_where_locks_fail_a_run_is_known_by_its_pulse(tmp_path, monkeypatch, loc
         assert [folder.name for folder in ownership.runs()] == ["run-3"]
 
 
+@pytest.mark.long
 def test_a_killed_training_job_resumes(finished, tmp_path, monkeypatch):
     project = finished.copy(tmp_path / "copy")
     project.edit({"models": {"m": {"training": TRAINING | {"epochs": 6000}}}})
@@ -114,6 +116,7 @@ def test_a_killed_training_job_resumes(finished, tmp_path, monkeypatch):
     assert not project.leftovers()
 
 
+@pytest.mark.long
 def test_without_room_a_run_stops_with_a_short_message_and_later_goes_on(tmp_path):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))

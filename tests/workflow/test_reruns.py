@@ -143,6 +143,7 @@ def test_a_forced_rule_takes_what_follows_it_along(finished, tmp_path):
     assert project.results() == finished.results()
 
 
+@pytest.mark.long
 def test_a_failed_run_and_a_dropped_model_leave_nothing_that_looks_current(finished, tmp_path):
     project = finished.copy(tmp_path / "copy")
     results = project.folder / "results"
@@ -178,6 +179,7 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("history", range(metafunc.config.getoption("histories")))
 
 
+@pytest.mark.long
 def test_after_any_edits_the_results_are_those_of_a_fresh_run(finished, tmp_path, history):
     rng, project = random.Random(history), finished.copy(tmp_path / "start")
     unusable = ("a comment", "other cores", "a dask scheduler", "a model renamed")

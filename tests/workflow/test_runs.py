@@ -122,6 +122,7 @@ def test_bad_data_stops_the_run_before_training_with_a_short_message(data, tmp_p
     assert "step_svd:" not in printed
 
 
+@pytest.mark.long
 def test_both_kinds_of_model_learn_a_users_own_problem_side_by_side(tmp_path):
     (tmp_path / "mine.py").write_text(OWN_PROBLEM)
     dataset = {
@@ -151,6 +152,7 @@ def test_both_kinds_of_model_learn_a_users_own_problem_side_by_side(tmp_path):
     assert u.item() == pytest.approx(1.5 * np.exp(-0.45) * np.cos(0.33), rel=0.01)
 
 
+@pytest.mark.long
 def test_plain_snakemake_runs_the_default_config(tmp_path):
     done = command(HOME, "--cores", 2, "--directory", tmp_path, module="snakemake")
     assert done.returncode == 0, done.stdout
@@ -159,6 +161,7 @@ def test_plain_snakemake_runs_the_default_config(tmp_path):
     assert (tmp_path / "results/report.html").read_text().count("data:image/png") == 4
 
 
+@pytest.mark.long
 def test_a_wheel_runs_on_its_own(tmp_path):
     assert (
         command(HOME, "--wheel", "--no-isolation", "--outdir", tmp_path, module="build").returncode

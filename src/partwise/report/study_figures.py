@@ -158,7 +158,10 @@ def fit(result: xr.Dataset) -> Figure:
         ax.errorbar(
             x, own["value"][rows], own["error"][rows], fmt=".", color="black", label="observed"
         )
-        ax.set(title=name if timed else "", xlabel="time" if timed else "observation")
+        ax.set(
+            title=name if timed else "",
+            xlabel=with_units("time", own["time_units"][rows[0]]) if timed else "observation",
+        )
         ax.set_ylabel(own["units"][rows[0]] if timed else "value")
     axes[0].legend()
     return figure

@@ -103,7 +103,7 @@ class Conditioning:
     miss: Annotated[np.ndarray, "observation"]
     """The observations less the prior's mean."""
     smoother: Smoother
-    variances: Annotated[np.ndarray, "observation"]
+    covariance: Annotated[np.ndarray, "observation observation"]
     """Of the observations' errors and the surrogate's."""
 
     @classmethod
@@ -115,15 +115,21 @@ class Conditioning:
         draws: np.ndarray,
         expected: Sequence[Annotated[np.ndarray, "draw site"]],
         with_errors: bool,
+        likelihood: float = 1,
     ) -> Conditioning:
-        """`sites` are the observations and the probes, at which the draws give `expected`."""
+        """`sites` are the observations and the probes, at which the draws give `expected`.
+
+        `likelihood` is the share of it that the draws have not taken in yet.
+        """
         models, (observations, probes) = surrogate.groups[label].outputs, sites
         noise, held = observations.errors**2, held_runs_of(surrogate, label) if with_errors else 0
         seen, probed = (Seen.of(models, *own, held) for own in zip(sites, expected, strict=True))
         probed = probed.standardised(probes)
         covariance = seen.errors.T @ seen.errors / max(held, 1)
-        variances, doubt = noise + covariance.diagonal(), _TRUSTED_RUNS / (_TRUSTED_RUNS + held)
+        doubt = _TRUSTED_RUNS / (_TRUSTED_RUNS + held)
         unlike = doubt * covariance * (observations.series[:, None] == observations.series)
+        covariance = np.diag(noise) + (1 - doubt) * covariance + unlike
+        own = np.diag(noise) + covariance * (1 / likelihood - 1)
 
         def mixed(share: float) -> Conditioning:
             counts = len(draws), len(seen.runs) * (share > 0), held
@@ -134,13 +140,13 @@ class Conditioning:
             )
             judged = np.repeat([share < 0.1, share >= 0.1, share < 0.1], counts)
             terms = Terms(observed, targets, weights, judged)
-            smoother = Smoother.of(terms, np.diag(noise) + (1 - share) * unlike)
+            smoother = Smoother.of(terms, own + (1 - share) * unlike)
             miss = observations.values - mean
-            return cls(draws, terms, share, sum(counts[:2]), miss, smoother, variances)
+            return cls(draws, terms, share, sum(counts[:2]), miss, smoother, covariance)
 
-        if not len(seen.runs) or not _alike(probed):
+        if likelihood < 1 or not len(seen.runs) or not _alike(probed):
             return mixed(0)
-        usual = mixed(_MOSTLY_SIMULATED * float(np.mean(1 - noise / variances)))
+        usual = mixed(_MOSTLY_SIMULATED * float(np.mean(1 - noise / covariance.diagonal())))
         if usual.share < _MOSTLY_SIMULATED / 2:
             return usual
         other = mixed(_ALL_SIMULATED)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 import xarray as xr
@@ -15,6 +15,7 @@ from partwise.parallel import progress
 from partwise.schema.study import Study
 from partwise.studies.combining import combined
 from partwise.studies.conditioning import Conditioning
+from partwise.studies.focusing import LAST_SHARE, focused, needs_focus
 from partwise.studies.members import Batch, predicted, shares_of
 from partwise.studies.observations import Observations
 from partwise.studies.priors import Prior
@@ -35,22 +36,19 @@ _POOR_FIT = 4.0  # standard deviations
 
 def posterior(prior: Prior, study: Study, observations: Observations) -> xr.Dataset:
     surrogate, rng = prior.surrogate, np.random.default_rng([prior.seed, 1])
-    grids, shares = output_grids(surrogate), shares_of(prior)
-    # One batch is predicted once, and several twice.
-    kept = [predicted(prior, shares[0], grids)] if len(shares) == 1 else []
-
-    def batches() -> Iterable[Batch]:
-        return kept or (predicted(prior, s, grids) for s in progress(shares, "batches of draws"))
-
-    sites = observations, probes(surrogate, rng)
+    grids = output_grids(surrogate)
+    sites, batches = (observations, probes(surrogate, rng)), _batches(prior, grids)
     groups, expected = _conditioned(prior, batches(), sites, study.errors)
     counts = _member_counts(surrogate, groups, study.members)
+    if needs_focus(prior, groups):
+        batches = _batches(draws := focused(prior, groups, observations, rng), grids)
+        groups |= _conditioned(draws, batches(), sites, study.errors, LAST_SHARE)[0]
     weights = {label: groups[label].weights(count, rng) for label, count in counts.items() if count}
     batch, clipped = combined(prior, batches(), weights)
-    kept.clear()
+    del batches
 
     result, fitted = _summary(prior, batch, grids), observations.of(batch.values)
-    variances = groups[max(counts, key=counts.__getitem__)].variances
+    variances = groups[max(counts, key=counts.__getitem__)].covariance.diagonal()
     misfit = math.sqrt(np.mean((fitted.mean(axis=0) - observations.values) ** 2 / variances))
     key, left_out = surrogate.dataset.group_by, sorted(set(prior.groups) - groups.keys())
     if left_out:
@@ -73,8 +71,19 @@ def posterior(prior: Prior, study: Study, observations: Observations) -> xr.Data
     return result.assign(_fit(observations, grids, fits)).assign_attrs(misfit=misfit)
 
 
+def _batches(prior: Prior, outputs: Iterable[str]) -> Callable[[], Iterable[Batch]]:
+    """One batch is predicted once. Several are predicted each time."""
+    if len(shares := shares_of(prior)) == 1:
+        return [predicted(prior, shares[0], outputs)].copy
+    return lambda: (predicted(prior, own, outputs) for own in progress(shares, "batches of draws"))
+
+
 def _conditioned(
-    prior: Prior, batches: Iterable[Batch], sites: tuple[Observations, Observations], errors: bool
+    prior: Prior,
+    batches: Iterable[Batch],
+    sites: tuple[Observations, Observations],
+    errors: bool,
+    likelihood: float = 1,
 ) -> tuple[dict[str, Conditioning], np.ndarray]:
     """Each group that has enough draws, and what the draws give at the observations."""
     expected = [np.empty((len(prior), len(own.values))) for own in sites]
@@ -86,7 +95,9 @@ def _conditioned(
         draws = np.flatnonzero((prior.groups == label) & usable)
         if prior.distinct(draws) >= _FEWEST_DRAWS:
             drawn = [values[draws] for values in expected]
-            groups[label] = Conditioning.of(prior.surrogate, label, sites, draws, drawn, errors)
+            groups[label] = Conditioning.of(
+                prior.surrogate, label, sites, draws, drawn, errors, likelihood
+            )
     if not groups:
         raise PartwiseError(
             f"A match needs {_FEWEST_DRAWS} different runs of one group in which the observed "
@@ -145,11 +156,15 @@ def _fit(
 ) -> dict[str, tuple[str, np.ndarray]]:
     """Each observation, beside what the prior and the posterior make of it."""
     times, units = np.empty(len(observations.values)), np.empty(len(observations.values), object)
+    labels = np.full(len(times), "", object)
     for name, sites in observations.sites.items():
         times[sites.rows], units[sites.rows] = sites.times, grids[name].units
+        if dim := grids[name].time_dim:
+            labels[sites.rows] = grids[name].coordinate(dim).attrs.get("units", "")
     columns = {
         "series": observations.series,
         "time": times,
+        "time_units": labels.astype(str),
         "units": units.astype(str),
         "value": observations.values,
         "error": observations.errors,

@@ -25,6 +25,7 @@ from partwise.schema.dataset import MOST_RUNS
 _MOST_BYTES = 1 << 28
 _SEPARATORS = ("\t", ";", "|", ",", " ")  # where several fit, a comma is a decimal mark
 _SAMPLED_LINES = 200
+_FEWEST_COUNTED = 12  # runs; fewer whole numbers in a row may be an input's levels
 _RUN_WORD = re.compile(
     r"\b(real(i[sz]ation)?|sample|member|run|sim(ulation)?|case|model|scenario|ens(emble)?|iens)\b"
 )
@@ -217,7 +218,7 @@ def _fit(rows: list[Row]) -> tuple[bool, bool, int]:
 
 
 def _labelled(columns: dict[str, list[Cell]], sample_dim: str) -> Table:
-    """The column that labels the runs is known by its name, or is a first one of distinct words."""
+    """The runs' labels are known by their column's name, or are words or counts in the first."""
     first = next(iter(columns))
 
     def is_label(name: str) -> bool:
@@ -229,7 +230,11 @@ def _labelled(columns: dict[str, list[Cell]], sample_dim: str) -> Table:
     worded = [name for name in columns if _RUN_WORD.search(name.casefold().replace("_", " "))]
     worded += [first] * bool(_INDEX.fullmatch(first.casefold()))
     certain = [name for name in worded if guessing.named_sample_dim([name]) and name == first]
-    words = not any(is_numeral(cell.text) for cell in columns[first])
+    firsts = {cell.text for cell in columns[first]}
+    counted = (
+        {str(n + start) for n in range(max(len(firsts), _FEWEST_COUNTED))} for start in (0, 1)
+    )
+    words = not any(map(is_numeral, firsts)) or firsts in counted
     choices = [*exact, *filter(is_label, [*worded, *[first] * words]), *certain]
     name = next(iter(choices), None)
     if name is None:

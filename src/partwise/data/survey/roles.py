@@ -27,6 +27,7 @@ from partwise.schema.dataset import Dataset, Input
 
 _FRACTION = re.compile(r"s(gas|wat|oil|[gwo])|.*(satur|fraction).*")
 _SAMPLED_RUNS, _SAMPLED_VALUES = 8, 1 << 20
+_LESS_SKEWED = 0.2
 _MOST_GROUPS, _SMALLEST_GROUP = 4, 8
 
 
@@ -95,7 +96,7 @@ def survey(data: Sequence[str]) -> Survey:
         elif found.time_dim in grid.dims and not _is_input(name, found):
             role, note = "", f"{note}; a control is an input, a response an output"
         else:
-            role, settings = "inputs", settings | _input_settings(name, values)
+            role, settings = "inputs", settings | _input_settings(name, values, runs)
         findings.append(Finding(name, role, settings, note))
     timed = any(found.time_dim in ensemble.inputs[name].grid.dims for name in outputs)
     keys = {
@@ -164,19 +165,25 @@ def _common(values: Sequence[str]) -> str:
     return listing(f"{count} runs have {value}" for value, count in counts.items())
 
 
-def _input_settings(name: str, values: np.ndarray) -> dict[str, Any]:
+def _input_settings(name: str, values: np.ndarray, runs: int) -> dict[str, Any]:
     """A logarithm for a positive variable with a long upper tail, such as permeability."""
     values = values[np.isfinite(values)]
     positive = values[values > 0]
     if not len(positive) or values.min() < 0:
         return {}
     low, middle, high = np.percentile(positive, [1, 50, 99])
-    if high < 30 * low or high < 4 * middle:
+    scalar = values.size == runs == len(positive)  # of which all runs are known
+    evener = scalar and high > 4 * low and _skew(np.log(values)) < _skew(values) - _LESS_SKEWED
+    if not evener and (high < 30 * low or high < 4 * middle):
         return {}
     if len(positive) == len(values):
         return {"transform": "log"}
     floor = float(f"{positive.min():.1g}")
     return {"transform": "log", "floor": floor} if name.lower().startswith("perm") else {}
+
+
+def _skew(values: np.ndarray) -> float:
+    return abs(float(np.mean(((values - values.mean()) / values.std()) ** 3)))
 
 
 def _output_settings(name: str, field: Field, values: np.ndarray) -> dict[str, Any]:
