@@ -8,8 +8,6 @@ The interval score is Gneiting and Raftery's, as a share of that of the training
 band. For CO2, intervals are judged where the training runs' standard deviation passes 0.01.
 """
 
-from __future__ import annotations
-
 import argparse
 import itertools
 import json

@@ -6,8 +6,6 @@
 All see the same runs. The peers are timed for their training alone, and get at most ten minutes.
 """
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import io

@@ -3,8 +3,6 @@
 It runs on a GPU if there is one.
 """
 
-from __future__ import annotations
-
 import tempfile
 import time
 from collections.abc import Callable

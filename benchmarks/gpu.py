@@ -1,7 +1,5 @@
 """A training step as a CUDA graph beside eager torch's, and the errors on a GPU and on the CPU."""
 
-from __future__ import annotations
-
 import tempfile
 import time
 from collections.abc import Callable

@@ -5,8 +5,6 @@
 FOLDER needs 45 GB. The data is made there, and deleted afterwards, unless --keep is given.
 """
 
-from __future__ import annotations
-
 import argparse
 import json
 import os

@@ -8,8 +8,6 @@ inputs and the whole space-time output to as many modes as the data has factors,
 the other, and predicts the test runs. partwise must find its ranks, and also calibrates intervals.
 """
 
-from __future__ import annotations
-
 import argparse
 import json
 import shutil

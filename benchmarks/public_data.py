@@ -8,8 +8,6 @@ from Smithers. Sets without test runs of their own are cross-validated. EZyRB ru
 defaults, and with whichever kernel and smoothing turn out best on the test runs.
 """
 
-from __future__ import annotations
-
 import contextlib
 import itertools
 import sys

@@ -17,6 +17,6 @@ if __name__ == "__main__":
         log = dict(re.findall(r"^(Seconds|Megabytes): (.*)", Path(job.log).read_text(), re.M))
         needs = job.needs
         own = float(log["Megabytes"]), needs.megabytes, float(log["Seconds"]), 60 * needs.minutes
-        most[job.step] = tuple(map(max, own, most.get(job.step, own)))
+        most[job.step] = tuple(map(max, own, most.get(job.step, own), strict=True))
     rows = [[step, *(f"{value:g}" for value in own)] for step, own in most.items()]
     print(*aligned([["step", "MB", "asked", "seconds", "asked"], *rows]), sep="\n")

@@ -1,7 +1,5 @@
 """Seconds for one step's SVD with each solver, by shape. `solver: auto` is set from this."""
 
-from __future__ import annotations
-
 import time
 
 import numpy as np

@@ -5,8 +5,6 @@
 80 runs train two default models, with flow features and without. 300 further runs are the truth.
 """
 
-from __future__ import annotations
-
 import argparse
 import functools
 import json

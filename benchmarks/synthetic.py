@@ -1,7 +1,5 @@
 """Write a synthetic ensemble of any size, shaped like the KL-DNN paper's pressure data."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import netCDF4

@@ -4,10 +4,10 @@
 channels:
   - conda-forge
 dependencies:
-  - python =3.11
+  - python =3.14
   - annotated-types
-  - cftime ==1.6.6
-  - contourpy ==1.3.3
+  - cftime ==1.6.5
+  - contourpy ==1.4.0
   - dask-core ==2026.8.0
   - dask-ml ==2025.1.0
   - distributed
@@ -20,13 +20,13 @@ dependencies:
   - pillow ==12.3.0
   - psutil
   - pyamg ==5.3.0
-  - pytorch ==2.13.0
-  - scikit-learn ==1.9.1
-  - scipy ==1.17.1
+  - scikit-learn ==1.9.0
+  - scipy ==1.18.1
   - threadpoolctl
   - tqdm
   - xarray ==2026.9.0
-  - zarr ==3.1.6
+  - zarr ==3.3.0
   - pip
   - pip:
       - resfo==5.0.4
+      - torch==2.16.0  # conda's would lack CUDA when built on a login node without a GPU

@@ -1,7 +1,5 @@
 """One output's model from its parts, or from the results of jobs, which hold all groups."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """The `partwise` command. Each subcommand imports what it needs, so `--help` is instant."""
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import sys
@@ -14,7 +12,8 @@ from partwise.startup import collect_less
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    collect_less()
+    if argv is None:  # and so the process is ours
+        collect_less()
     parser = _parser()
     arguments, others = parser.parse_known_args(argv)
     if others and arguments.command is not _run:

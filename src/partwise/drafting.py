@@ -1,7 +1,5 @@
 """`partwise init`: a commented config, filled in from the data."""
 
-from __future__ import annotations
-
 import json
 import re
 import shlex

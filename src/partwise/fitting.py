@@ -1,7 +1,5 @@
 """`partwise.fit`: the workflow's steps in one process, on an xarray data set."""
 
-from __future__ import annotations
-
 import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace

@@ -1,7 +1,5 @@
 """A user's own function: its files, which are found without running any, and its import."""
 
-from __future__ import annotations
-
 import ast
 import hashlib
 import importlib.util
@@ -24,7 +22,7 @@ def source_file(function: str) -> Path:
     elif not (file := Path(*place.split(".")).with_suffix(".py")).is_file():
         try:
             file = Path(getattr(importlib.util.find_spec(place), "origin", None) or file)
-        except (ImportError, ValueError):
+        except ImportError, ValueError:
             file = Path(place)
     if not file.is_file():
         raise PartwiseError(

@@ -1,21 +1,16 @@
 """The threads or the dask cluster that tile-by-tile work may use, and its progress bars."""
 
-from __future__ import annotations
-
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy  # noqa: F401  (loads the BLAS that the controller below must find)
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 MOST_THREADS = 4  # each holds a tile, and more than this wait on memory or on the disk
 
@@ -35,7 +30,7 @@ def serial_blas() -> AbstractContextManager[object]:
     return _POOLS.limit(limits=1, user_api="blas")
 
 
-def in_order(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+def in_order[T, R](work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """`map` on the job's threads, never more than a few results ahead of the caller."""
     items = list(items)
     if len(items) == 1 or threads() == 1:
@@ -62,7 +57,7 @@ def distributed(client: Any) -> Iterator[None]:
         _CLUSTER.reset(token)
 
 
-def on_workers(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+def on_workers[T, R](work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """`in_order`, on the cluster if there is one. `work` is then sent there, so keep it small."""
     if not (client := cluster()):
         return in_order(work, items)
@@ -70,7 +65,7 @@ def on_workers(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     return _ahead(futures, 2 * sum(client.nthreads().values()))
 
 
-def _ahead(futures: Iterator[Future[R]], most: int) -> Iterator[R]:
+def _ahead[R](futures: Iterator[Future[R]], most: int) -> Iterator[R]:
     running: deque[Future[R]] = deque()
     for future in futures:
         running.append(future)
@@ -80,6 +75,6 @@ def _ahead(futures: Iterator[Future[R]], most: int) -> Iterator[R]:
         yield running.popleft().result()
 
 
-def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
+def progress[T](items: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
     """`items`, with a bar on a terminal once they have taken a second."""
     return tqdm(items, label, total, leave=False, disable=None, delay=1, dynamic_ncols=True)

@@ -1,7 +1,5 @@
 """`partwise.open_runs`: files of any format as one lazy xarray data set."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Mapping
 from functools import partial

@@ -3,8 +3,6 @@
 Only classes marked with `stored` are rebuilt, so loading never runs code from a file.
 """
 
-from __future__ import annotations
-
 import dataclasses
 import errno
 import json
@@ -19,7 +17,7 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -33,11 +31,10 @@ _DECLARED = re.compile(r"^@(?:storage\.)?stored\n(?:@.*\n)*class (\w+)", re.MULT
 _MAP_ABOVE_BYTES = 1 << 20  # a mapping holds a file descriptor, so small arrays are read instead
 _COPY_BYTES = 1 << 26
 
-T = TypeVar("T")
 _CLASSES: dict[str, Any] = {}
 
 
-def stored(cls: type[T]) -> type[T]:
+def stored[T](cls: type[T]) -> type[T]:
     """Allow a dataclass in stored files. Its name and fields become part of the format."""
     _CLASSES[cls.__name__] = cls
     return cls

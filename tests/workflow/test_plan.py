@@ -105,7 +105,7 @@ def test_every_library_of_a_step_has_a_known_version_and_is_pinned_for_conda():
     versions = {name: own for step in steps for name, own in libraries.installed(step).items()}
     assert {"numpy", "torch", "dask", "scikit-learn", "xarray"} <= versions.keys()
     assert "unknown" not in versions.values()
-    renamed = {"dask": "dask-core", "torch": "pytorch", "matplotlib": "matplotlib-base"}
+    renamed = {"dask": "dask-core", "matplotlib": "matplotlib-base"}
     assert {renamed.get(name, name.lower()) for name in versions} <= libraries.pinned().keys()
 
     modules = {module for step in steps for module in fingerprint.imports(step)}

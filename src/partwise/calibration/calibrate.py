@@ -1,7 +1,5 @@
 """From a model's parts to its error model, for any kind of model."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """One pass over held-out runs: maps of their errors and of the spread, and a sample of points."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Some held-out runs' whole fields of errors, at a bounded size, for studies to draw from."""
 
-from __future__ import annotations
-
 import math
 from typing import Annotated, Any
 

@@ -1,7 +1,5 @@
 """The error model: a quantile regression for the errors' size, and then conformal quantiles."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -35,7 +33,7 @@ def error_model(residuals: Residuals, factors: Annotated[np.ndarray, "step"]) ->
             own[fitted] for own in (error, value, anomaly, usual, spread)
         )
         features = [value, scores(anomaly, spread), np.log(usual), np.log(spread)]
-        knots = [*map(_knots, features, (0, 0, _LEAST_GAP, _LEAST_GAP))]
+        knots = [*map(_knots, features, (0, 0, _LEAST_GAP, _LEAST_GAP), strict=True)]
         curves = _additive_quantile(features, knots, np.log(error / usual + 0.01), residuals.runs)
         sizes = usual * np.exp(sum(curve(x) for curve, x in zip(curves, features, strict=True)))
         ratios = (error / sizes)[spread > _COVERED_SPREAD * typical]

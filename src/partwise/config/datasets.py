@@ -1,7 +1,5 @@
 """Completing a data set's keys, and checking them against each other."""
 
-from __future__ import annotations
-
 import json
 import re
 from typing import Any

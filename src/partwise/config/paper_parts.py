@@ -1,7 +1,5 @@
 """The models that `papers` names, checked for the parts that they must play."""
 
-from __future__ import annotations
-
 from partwise.config.sweeps import sweeps_of
 from partwise.errors import PartwiseError, suggestion
 from partwise.schema.model import Config

@@ -1,7 +1,5 @@
 """From YAML or a dict to a complete, checked config."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Iterable, Mapping
 from pathlib import Path

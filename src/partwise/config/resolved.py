@@ -1,7 +1,5 @@
 """One model's config with every default and preset filled in, as data that reads back the same."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Mapping
 from typing import Any

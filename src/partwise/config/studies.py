@@ -1,7 +1,5 @@
 """A config's studies, checked against its models before anything trains."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from partwise.config.validation import check_name

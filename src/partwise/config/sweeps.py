@@ -1,7 +1,5 @@
 """A model's `sweep`: one model for each combination of the listed settings."""
 
-from __future__ import annotations
-
 import hashlib
 import itertools
 import json

@@ -1,7 +1,5 @@
 """Checking what a user wrote against the schema, with messages in the config's words."""
 
-from __future__ import annotations
-
 import dataclasses
 import os
 import re

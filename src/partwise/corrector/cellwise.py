@@ -1,7 +1,5 @@
 """A regression in each cell on one derived field, where that field all but is the output."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from typing import Annotated
 
@@ -30,7 +28,7 @@ def fit_cellwise(
             squares, total = squares + x**2, total + float(np.sum(y**2, dtype=float))
             release()
         damped = squares + _PENALTY / runs * (squares + 0.01 * np.mean(squares)) + 1e-30
-        return products, damped, total
+        return products, np.asarray(damped), total
 
     def left(name: str) -> float:
         products, squares, total = sums(name, slice(1))

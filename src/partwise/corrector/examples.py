@@ -1,7 +1,5 @@
 """One more pass over an output: the training runs as the corrector sees them, in scratch files."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The corrector's first weights, and one stage of its training."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """Training runs in a few functions of time, and what a model's modes leave of them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """What the training of a corrector is asked for, and what it gives."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Annotated

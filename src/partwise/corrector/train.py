@@ -1,7 +1,5 @@
 """Training the corrector in stages, on more runs each time, and keeping it only if it helps."""
 
-from __future__ import annotations
-
 import logging
 import math
 import tempfile

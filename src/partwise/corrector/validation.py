@@ -1,7 +1,5 @@
 """What held-out runs decide: the corrector's symmetries, and its weight beside the map's."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

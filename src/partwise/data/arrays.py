@@ -3,8 +3,6 @@
 A reader of another format needs only to produce these.
 """
 
-from __future__ import annotations
-
 import contextlib
 import mmap
 from collections.abc import Mapping

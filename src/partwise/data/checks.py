@@ -1,7 +1,5 @@
 """Finding the runs whose values cannot be used, and naming them all in one message."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence

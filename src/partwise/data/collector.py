@@ -1,7 +1,5 @@
 """One variable's headers, collected from file after file into a field."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -240,7 +238,7 @@ def positions(subject: str, dim: str, size: int, wanted: int | str) -> int | sli
             return range(size)[int(wanted)]
         if (kept := range(size)[slice(*parts)]) and kept.step > 0:
             return slice(kept.start, kept.stop, kept.step)
-    except (IndexError, TypeError, ValueError):
+    except IndexError, TypeError, ValueError:
         pass
     raise PartwiseError(
         f"{subject} cannot select {wanted} along {dim}, which has {size} positions.\n"

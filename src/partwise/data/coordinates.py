@@ -1,7 +1,5 @@
 """Coordinates that the config gives, or that a simulator's grid does."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 

@@ -3,8 +3,6 @@
 Each library is imported when it is first needed: a job that reads only mapped arrays starts faster.
 """
 
-from __future__ import annotations
-
 import errno
 import shutil
 import tempfile
@@ -129,7 +127,10 @@ def _unpacked(write: Callable[[Any], object], shape: tuple[int, ...], dtype: np.
     scratch = tempfile.TemporaryFile()  # noqa: SIM115  (it lasts as long as the function below)
     write(scratch)
     scratch.flush()
-    mapped = partial(np.memmap, scratch, dtype, "r", 0, shape)
+
+    def mapped() -> np.ndarray:
+        return np.memmap(scratch, dtype, "r", 0, shape)
+
     if mapped().nbytes <= _KEPT_BYTES:
         with scratch:
             return np.array(mapped()).__getitem__

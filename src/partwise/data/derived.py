@@ -1,7 +1,5 @@
 """What the rest of partwise knows of a feature: a function from a run's inputs to fields."""
 
-from __future__ import annotations
-
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol

@@ -1,7 +1,5 @@
 """Features' fields for many runs, in files, and as further inputs of an ensemble."""
 
-from __future__ import annotations
-
 import os
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence

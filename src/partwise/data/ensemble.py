@@ -1,7 +1,5 @@
 """Runs, their labels and their fields, and which of them train and test each group's model."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated

@@ -1,7 +1,5 @@
 """One input or output across all runs, read a window at a time."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """From the config's `files` to paths, their formats and the labels that they give."""
 
-from __future__ import annotations
-
 import glob
 import os
 import re

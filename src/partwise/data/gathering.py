@@ -1,7 +1,5 @@
 """From sources to an ensemble: its runs, their labels, their groups and their fields."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace

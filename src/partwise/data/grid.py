@@ -1,7 +1,5 @@
 """What a variable looks like in one run: its dimensions, coordinates and units."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 

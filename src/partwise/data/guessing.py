@@ -1,7 +1,5 @@
 """Guessing which dimensions count runs and time, for `fit` and `partwise init`."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 

@@ -1,7 +1,5 @@
 """What each source says of its runs and of the wanted variables, noted while it is open."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field

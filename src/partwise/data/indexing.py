@@ -1,7 +1,5 @@
 """From a data set's description to its index: gathered, checked and split."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import replace
 

@@ -3,8 +3,6 @@
 `matching` pairs the runs of files that lie side by side.
 """
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace

@@ -1,7 +1,5 @@
 """Labels of runs and values of groups, which compare as text."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 from itertools import takewhile

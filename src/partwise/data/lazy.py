@@ -1,7 +1,5 @@
 """The parts of an xarray data set whose values are read or computed as they are used."""
 
-from __future__ import annotations
-
 import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping

@@ -1,7 +1,5 @@
 """Values such as -99, with which programs mark a cell that has no value."""
 
-from __future__ import annotations
-
 import numpy as np
 
 _LOW = (-99, -99.9, -99.99, -999, -999.25, -999.9, -999.99, -9999, -9999.9, -32767, -32768, -99999)

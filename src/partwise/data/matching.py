@@ -1,7 +1,5 @@
 """Pairing the runs of files that lie side by side: by their labels or paths, or else by order."""
 
-from __future__ import annotations
-
 import logging
 import re
 from collections import Counter

@@ -1,7 +1,5 @@
 """Which of a grid's dimensions are z, y and x, and which way z points."""
 
-from __future__ import annotations
-
 import re
 
 from partwise.data.grid import Grid

@@ -1,7 +1,5 @@
 """An output's report times, where they are not simply its time dimension's coordinate."""
 
-from __future__ import annotations
-
 import numpy as np
 import xarray as xr
 

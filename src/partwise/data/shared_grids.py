@@ -1,7 +1,5 @@
 """Making room in one data set for outputs that select different parts of a dimension."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 

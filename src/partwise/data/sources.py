@@ -1,7 +1,5 @@
 """The headers of a file of any format, or of an xarray data set, in one form."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any

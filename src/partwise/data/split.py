@@ -1,7 +1,5 @@
 """Test runs, training runs and folds, all decided by a hash of each run's label."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterable
 from dataclasses import replace

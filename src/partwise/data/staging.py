@@ -3,8 +3,6 @@
 Each block goes to a file of its own, so threads, or workers on other nodes, write side by side.
 """
 
-from __future__ import annotations
-
 import math
 import tempfile
 from collections.abc import Callable, Iterable, Iterator

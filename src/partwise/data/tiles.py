@@ -1,7 +1,5 @@
 """Cutting a grid into windows that fit in memory, or in a core's cache."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from typing import Any, TypeGuard
@@ -45,7 +43,8 @@ def at_points(values: np.ndarray, box: Window, points: Any, first: int) -> np.nd
     own = [along - part.start for along, part in zip(points, box, strict=True)]
     inside = np.all([(n >= 0) & (n < size) for n, size in zip(own, shape_of(box), strict=True)], 0)
     before, after = values.shape[:first], values.shape[first + len(box) :]
-    found, every = np.zeros((*before, len(inside), *after), values.dtype), [slice(None)] * first
+    found = np.zeros((*before, len(inside), *after), values.dtype)
+    every: Any = [slice(None)] * first
     found[*every, inside] = values[*every, *(along[inside] for along in own)]
     return found
 

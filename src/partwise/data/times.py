@@ -1,7 +1,5 @@
 """An output at other times than those at which its run reported it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 

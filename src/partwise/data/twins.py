@@ -1,7 +1,5 @@
 """Runs that are copies of each other under different labels."""
 
-from __future__ import annotations
-
 import hashlib
 import itertools
 from collections.abc import Iterator

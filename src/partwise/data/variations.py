@@ -1,7 +1,5 @@
 """What differs between runs and is not an input, which no surrogate could then account for."""
 
-from __future__ import annotations
-
 import hashlib
 import logging
 import math

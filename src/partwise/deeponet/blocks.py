@@ -4,8 +4,6 @@ Each point goes to a block drawn at random. A uniform sample from a block is the
 sample of all points, and the data is read once, in its own order, whatever its layout.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,7 +1,5 @@
 """What the branch reads: each input's own values, or their coefficients in the input KLEs."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from pathlib import Path

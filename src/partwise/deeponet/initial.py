@@ -1,7 +1,5 @@
 """The shapes of the branch and the trunk, and their first parameters."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """The first pass over a DeepONet's output: the training runs' mean and spread at every point."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The loss on a batch of runs: at all points (Eq 5), or at sampled ones (Eq 7)."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated

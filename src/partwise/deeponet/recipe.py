@@ -1,7 +1,5 @@
 """Settings that the config leaves open: ours by the data's size, or Table 2's by its shape."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, fields
 from typing import Any

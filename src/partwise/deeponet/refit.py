@@ -1,7 +1,5 @@
 """Solving for the branch's last layer, in which the loss is quadratic, once Adam has finished."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any

@@ -1,7 +1,5 @@
 """Line 9 of Algorithm 1: distinct points, drawn uniformly at random on the device."""
 
-from __future__ import annotations
-
 from typing import Annotated
 
 import torch

@@ -1,7 +1,5 @@
 """What a DeepONet learns at each point of an output: a scaled value, from its coordinates."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

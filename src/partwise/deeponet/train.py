@@ -1,7 +1,5 @@
 """Algorithm 1: from an output's points and encoded inputs to a trained branch and trunk."""
 
-from __future__ import annotations
-
 import math
 import tempfile
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """The training runs that are held out, and the choices that they decide."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -77,7 +75,7 @@ def validated(
     first, train = last.holding(watcher.best), np.arange(len(held))
     if not first.branch.head:
         return first, watcher.least
-    same = all(map(np.array_equal, first.parameters, last.parameters))
+    same = all(map(np.array_equal, first.parameters, last.parameters, strict=True))
     blocks = range(min(len(deck.counts), math.ceil(_REFIT_POINTS / deck.counts[0].sum())))
     trials: list[list[tuple[float, Networks]]] = [[] for _ in range(first.branch.repeats)]
     for networks in [first] if same else [first, last]:

@@ -1,7 +1,5 @@
 """The errors of each test run at each step, summed a tile at a time."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from functools import partial

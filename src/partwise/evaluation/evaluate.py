@@ -1,7 +1,5 @@
 """Everything that is known of a surrogate's accuracy, for metrics.json and for the report."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any

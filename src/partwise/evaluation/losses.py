@@ -1,7 +1,5 @@
 """The loss histories as a table."""
 
-from __future__ import annotations
-
 import csv
 from pathlib import Path
 

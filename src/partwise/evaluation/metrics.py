@@ -1,7 +1,5 @@
 """The figures in metrics.json."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Cuts through one test run and its prediction, small enough to keep for the report."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """A model's `features`, set up from each group's training runs."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from partwise.data.derived import Feature

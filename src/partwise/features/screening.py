@@ -1,7 +1,5 @@
 """Which derived fields to keep: those that help simple regressions on held-out runs."""
 
-from __future__ import annotations
-
 import itertools
 import logging
 import math

@@ -75,7 +75,7 @@ class Co2(Section):
 
     def geology(self, rng: np.random.Generator, barrier: bool) -> tuple[Cells, Cells, Cells]:
         """Horizontal and vertical permeability in mD, and porosity."""
-        factors = map(_matern_factor, self.widths(), _CORRELATION_LENGTHS)
+        factors = map(_matern_factor, self.widths(), _CORRELATION_LENGTHS, strict=True)
         noise = rng.standard_normal((3, *self.shape))
         main, vertical, pores = np.einsum("kc,jb,ia,ncba->nkji", *factors, noise, optimize=True)
         trend = _resampled(np.array(_LAYER_PERMEABILITY), self.nz) * self.nz / _NZ

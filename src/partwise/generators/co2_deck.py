@@ -1,7 +1,5 @@
 """One run of the CO2 problem as the text of a simulator's deck."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from partwise.data.tiles import pieces

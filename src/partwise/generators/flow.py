@@ -1,7 +1,5 @@
 """Runs of the CO2 problem, simulated by OPM Flow. Flow is GPL, and stays in its own process."""
 
-from __future__ import annotations
-
 import os
 import re
 import subprocess

@@ -1,7 +1,5 @@
 """Random functions with a squared-exponential covariance."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Annotated

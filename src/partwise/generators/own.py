@@ -1,7 +1,5 @@
 """A user's own problem: a function from a random generator to one sample."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """CO2 storage, and Table 1 of Karumuri, Graham-Brady and Goswami (arXiv 2409.13280)."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """What every problem has in common: the samples that it returns, and the limits on its settings."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any

@@ -1,7 +1,5 @@
 """A batch of a problem's samples as a netCDF file, written a few samples at a time."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

@@ -3,8 +3,6 @@
 A mode is held as its dual: the weights that combine the training runs into it.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Annotated
 

@@ -1,7 +1,5 @@
 """The first pass over the data: an SVD for each step (Eq 18 and 19)."""
 
-from __future__ import annotations
-
 import math
 from contextlib import nullcontext, suppress
 

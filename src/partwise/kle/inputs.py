@@ -1,7 +1,5 @@
 """The inputs' KLEs (Eq 4): one over correlated fields (Eq 21), or one for each field."""
 
-from __future__ import annotations
-
 import logging
 
 import numpy as np

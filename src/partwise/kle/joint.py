@@ -4,8 +4,6 @@ The Gram matrix of the whole is the sum of the parts', so their scores, side by 
 same SVD as the data. The data is not needed again.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Annotated
 

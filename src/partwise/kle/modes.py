@@ -1,7 +1,5 @@
 """The second pass over the data: the training mean and the kept modes, written as they come."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from functools import partial

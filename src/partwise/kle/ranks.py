@@ -1,7 +1,5 @@
 """The ranks that the config fixes, by `modes` or by `rtol`."""
 
-from __future__ import annotations
-
 import logging
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A field's steps, read by this job's threads or by the workers of a dask cluster."""
 
-from __future__ import annotations
-
 import dataclasses
 import math
 import tempfile

@@ -1,7 +1,5 @@
 """What the first pass keeps of a variable: arrays of the ensemble's size, for any rank."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
@@ -63,7 +61,7 @@ class StepScores:
         if not len(extent):
             return (slice(0, 0),) * self.extent.shape[1]
         starts, stops = extent[..., 0].min(axis=0), extent[..., 1].max(axis=0)
-        return tuple(map(slice, starts.tolist(), stops.tolist()))
+        return tuple(map(slice, starts.tolist(), stops.tolist(), strict=True))
 
     @classmethod
     def joined(cls, blocks: Sequence[StepScores]) -> StepScores:

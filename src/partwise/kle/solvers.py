@@ -5,8 +5,6 @@ the eigenpairs and every run's scores (Rayleigh-Ritz), so the modes themselves, 
 as the grid, are never formed here.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Annotated

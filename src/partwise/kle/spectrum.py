@@ -1,7 +1,5 @@
 """Eigenpairs of small Gram matrices, and how many of them to keep."""
 
-from __future__ import annotations
-
 from typing import Annotated
 
 import numpy as np

@@ -3,8 +3,6 @@
 Rows are runs, training runs first. Each task reads all runs and one tile of cells.
 """
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """From the steps' SVDs to an output's expansion: nested (Eq 16 to 20) or full (Eq 8)."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Annotated
 

@@ -1,7 +1,5 @@
 """The weights of a KLE's inner product: cell volumes (Eq 13), units, and a focus on the outputs."""
 
-from __future__ import annotations
-
 import math
 from functools import partial
 from typing import Annotated
@@ -105,5 +103,5 @@ def _variance(read: StepReader, window: Window) -> Annotated[np.ndarray, "cell"]
 def _spread_over(grid: Grid, values: np.ndarray, dims: tuple[str, ...]) -> np.ndarray:
     """Values on some of a grid's axes, in any order, as values in all its cells."""
     values = values.transpose([dims.index(dim) for dim in grid.dims if dim in dims])
-    lacking = [axis for axis, dim in enumerate(grid.dims) if dim not in dims]
+    lacking = tuple(axis for axis, dim in enumerate(grid.dims) if dim not in dims)
     return np.broadcast_to(np.expand_dims(values, lacking), grid.shape)

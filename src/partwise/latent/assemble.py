@@ -4,8 +4,6 @@ Kernel ridge regression stands in for the network. It has a closed form, so the 
 and no training setting can move a rank.
 """
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

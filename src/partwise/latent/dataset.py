@@ -1,7 +1,5 @@
 """The reduced data set of one output in one group (D_l in the paper), and its folds."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """What a map is asked for besides its settings, and how a model's budget is shared out."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 from partwise.schema.model import Model

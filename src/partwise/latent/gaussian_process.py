@@ -1,7 +1,5 @@
 """Fitting a Gaussian process, with one kernel for all targets."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Annotated
 

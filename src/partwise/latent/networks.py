@@ -1,7 +1,5 @@
 """Training a stack of fully connected networks, each on runs of its own (Eq 7)."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated

@@ -1,7 +1,5 @@
 """Networks on what the linear term leaves, kept as far as they help on held-out runs."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 from typing import Annotated

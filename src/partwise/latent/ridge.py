@@ -1,7 +1,5 @@
 """Ridge regression for many penalties at once, and its cross-validation."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated

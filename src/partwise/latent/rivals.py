@@ -1,7 +1,5 @@
 """A Gaussian process as a rival map, and the weighted average of two maps that validates best."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Annotated
 

@@ -1,7 +1,5 @@
 """Choosing the network settings that the config leaves open, by cross-validation."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

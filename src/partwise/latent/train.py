@@ -1,7 +1,5 @@
 """Fitting the map between latent spaces: a ridge regression, its networks and its rival."""
 
-from __future__ import annotations
-
 from typing import Annotated
 
 import numpy as np

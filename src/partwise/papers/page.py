@@ -1,7 +1,5 @@
 """One page with the claims, and every figure and table that lies beside it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Figures that are fit to print, and the files that they and their numbers go to."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass

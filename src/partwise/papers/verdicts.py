@@ -1,7 +1,5 @@
 """A claim as a bound on a ratio, and its verdict from that ratio's 95% interval."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 

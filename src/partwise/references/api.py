@@ -1,7 +1,5 @@
 """docs/api.md, from the public functions' own signatures and docstrings. Run this to refresh it."""
 
-from __future__ import annotations
-
 import inspect
 from typing import Any
 

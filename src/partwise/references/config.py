@@ -1,7 +1,5 @@
 """The tables of config/README.md, from the schema. Run this module to refresh them."""
 
-from __future__ import annotations
-
 import ast
 import dataclasses
 import inspect

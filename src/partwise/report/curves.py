@@ -1,7 +1,5 @@
 """Spectra, and errors for each run and over time."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Sections through a field: the reference, the prediction and their difference."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import matplotlib

@@ -1,7 +1,5 @@
 """The report: one HTML file that holds its own figures and needs no network."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Mapping
 from pathlib import Path

@@ -1,7 +1,5 @@
 """A study's part of the report, from its result alone."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The pictures of Monte Carlo, of a history match and of Sobol indices."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 

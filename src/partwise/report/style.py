@@ -1,7 +1,5 @@
 """How figures are made, labelled and turned into text for a page."""
 
-from __future__ import annotations
-
 import base64
 import io
 from contextlib import AbstractContextManager

@@ -1,7 +1,5 @@
 """The models of a sweep side by side: ranked, and drawn against each swept setting."""
 
-from __future__ import annotations
-
 import json
 import math
 from collections.abc import Iterator, Mapping

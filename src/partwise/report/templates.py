@@ -1,7 +1,5 @@
 """Filling a page's template, within the frame that all pages share."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What more runs would buy, and how well the intervals hold."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Runs one job: loads its parents, calls its step, and publishes what that returns."""
 
-from __future__ import annotations
-
 import inspect
 import logging
 import os

@@ -1,7 +1,5 @@
 """Posterior members, summed from the batches of the prior's draws and from the training runs."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import replace

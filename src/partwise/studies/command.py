@@ -1,7 +1,5 @@
 """A study from the command line, to its files."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Mapping, Sequence
 from pathlib import Path

@@ -5,8 +5,6 @@ those matter beside the observations' own, the training runs as they were simula
 many, and only the simulations hold what the surrogate cannot reproduce.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated

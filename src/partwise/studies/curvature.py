@@ -1,7 +1,5 @@
 """What a linear update misses of the posterior mean, by kernel regression on its residuals."""
 
-from __future__ import annotations
-
 from typing import Annotated
 
 import numpy as np

@@ -1,7 +1,5 @@
 """New inputs like the training runs', from the modes that the encoder keeps."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -50,7 +48,7 @@ class Decoder:
         known = self.training_values(name)
         normal = ndtri((known.argsort(axis=0).argsort(axis=0) + 0.5) / self.runs)
         shares = ndtr(weights @ (normal / np.linalg.norm(normal, axis=0)))
-        return np.column_stack([*map(np.quantile, known.T, shares.T)])
+        return np.column_stack([*map(np.quantile, known.T, shares.T, strict=True)])
 
     def fields(
         self, kle: int, weights: Annotated[np.ndarray, "train"], rng: np.random.Generator

@@ -1,7 +1,5 @@
 """The distributions of scalar inputs, as users write them."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Callable, Mapping
@@ -66,7 +64,7 @@ def _parsed(key: str, text: str) -> Quantiles:
             return lambda shares: np.full(np.shape(shares), values[0])
         if np.isfinite((quantiles := _FORMS[name][1](stats, *values).ppf)(0.5)):
             return quantiles
-    except (KeyError, TypeError, ValueError, ZeroDivisionError):
+    except KeyError, TypeError, ValueError, ZeroDivisionError:
         pass
     forms = listing(f"{name}({arguments})" for name, (arguments, _) in _FORMS.items())
     raise PartwiseError(f"distributions.{key} is {text}.\nGive a number, or one of {forms}.")

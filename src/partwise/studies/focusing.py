@@ -4,8 +4,6 @@ This is sequential Monte Carlo: the likelihood comes in by shares, and after eac
 resampled and take Metropolis steps along the differences between other draws.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from itertools import repeat

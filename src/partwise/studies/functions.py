@@ -1,7 +1,5 @@
 """The three studies, as Python functions."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """History matching: the inputs and the outputs, given observations of the outputs."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Mapping
 

@@ -1,7 +1,5 @@
 """A posterior's members as a simulator's input: GRDECL for fields, and a table for the rest."""
 
-from __future__ import annotations
-
 import os
 import re
 from pathlib import Path

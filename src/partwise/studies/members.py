@@ -1,7 +1,5 @@
 """Draws, predicted a batch at a time, and held as coefficients until a window is asked for."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace

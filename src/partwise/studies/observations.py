@@ -1,7 +1,5 @@
 """A table of observations, and the steps and cells of the outputs that each row stands for."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass

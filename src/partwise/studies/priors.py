@@ -1,7 +1,5 @@
 """The inputs of a study's draws: from files, from distributions, or like the training runs'."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -134,7 +132,9 @@ class Prior:
                 found[draws] = self._constant(label, name)
                 continue
             for some in np.array_split(draws, len(draws) * decoder.runs // _WEIGHTS_AT_ONCE + 1):
-                weights = [self._generator(draw).standard_normal(decoder.runs) for draw in some]
+                weights = [
+                    self._generator(draw).standard_normal(decoder.runs) for draw in some.tolist()
+                ]
                 values = decoder.parameters(name, np.reshape(weights, (len(some), decoder.runs)))
                 found[some] = untransformed(values, self.surrogate.dataset.inputs[name])
         return found

@@ -1,7 +1,5 @@
 """A sample of all outputs' cells and steps, on which a match judges its own forecasts."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from partwise.data.tiles import everything, shape_of, size_of, spread_evenly

@@ -1,7 +1,5 @@
 """What each draw's fields come to: the plume, the build-up, and the area of review."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 from collections.abc import Callable, Mapping

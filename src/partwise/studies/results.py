@@ -1,7 +1,5 @@
 """A study's result as a labelled data set, and as a file."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path

@@ -1,10 +1,8 @@
 """One study of any kind, from its checked settings."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 import xarray as xr
@@ -24,7 +22,7 @@ from partwise.surrogate.model import Surrogate
 
 Given = xr.Dataset | Paths | None
 Quantity = str | Callable[[xr.Dataset], Any]
-Table: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+type Table = str | os.PathLike[str] | pd.DataFrame
 
 
 def run_study(

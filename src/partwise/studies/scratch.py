@@ -1,7 +1,5 @@
 """Arrays that may be too large for memory."""
 
-from __future__ import annotations
-
 import math
 import tempfile
 

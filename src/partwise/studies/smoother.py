@@ -1,7 +1,5 @@
 """The ensemble smoother: how far each term of a prior moves a member towards the observations."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Annotated
 

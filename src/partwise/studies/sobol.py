@@ -1,7 +1,5 @@
 """Sensitivity: the shares of the outputs' variance that each input accounts for."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Each cell's mean, spread, percentiles and probabilities over draws that come in batches."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated, Any
 

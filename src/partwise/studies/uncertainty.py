@@ -1,7 +1,5 @@
 """Monte Carlo: the distribution of the outputs, and of what they come to, over a prior."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -136,5 +134,6 @@ def _contours(probability: xr.DataArray) -> dict[str, xr.Variable]:
     attrs += [{"long_name": "probability"}, {"long_name": "number of the closed line"}]
     keys = (f"contour_{key}" for key in ("x", "y", "probability", "line"))
     return {
-        key: xr.Variable("vertex", *own) for key, *own in zip(keys, table.T, attrs, strict=True)
+        key: xr.Variable("vertex", column, own)
+        for key, column, own in zip(keys, table.T, attrs, strict=True)
     }

@@ -1,7 +1,5 @@
 """The coordinates that a trunk reads, and the features that it gets of them."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from typing import Annotated

@@ -1,7 +1,5 @@
 """The decoder: from an output's coefficients to its values in a window (Eq 20)."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from dataclasses import dataclass
 from typing import Annotated

@@ -1,7 +1,5 @@
 """A DeepONet's branch: from encoded inputs to the coefficients of the trunk's functions (Eq 4)."""
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """The corrector: a convolutional network that adds what the map and the modes miss."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

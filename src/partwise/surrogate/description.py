@@ -1,7 +1,5 @@
 """`partwise info`: what a surrogate takes and gives, for someone who did not train it."""
 
-from __future__ import annotations
-
 import io
 import textwrap
 from collections.abc import Container, Iterator

@@ -1,7 +1,5 @@
 """The encoder: from a run's inputs to their scores in the input KLEs (Eq 9)."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial

@@ -1,7 +1,5 @@
 """How far the truth may lie from a prediction."""
 
-from __future__ import annotations
-
 import itertools
 from dataclasses import dataclass
 from typing import Annotated, Any

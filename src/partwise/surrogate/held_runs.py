@@ -1,7 +1,5 @@
 """Runs whose inputs partwise has made itself: a study's draws, and a posterior's members."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Mapping
 from dataclasses import replace

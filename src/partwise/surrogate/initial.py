@@ -1,7 +1,5 @@
 """The initial pressure that a simulator's files hold before an output's first step."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

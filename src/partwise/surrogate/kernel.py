@@ -1,7 +1,5 @@
 """A Gaussian process's mean, as a map from input scores to output coefficients."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated

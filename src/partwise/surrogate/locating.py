@@ -1,7 +1,5 @@
 """From the values of coordinates to the cells that hold them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Annotated
 
@@ -69,7 +67,7 @@ def located(
         found = {"y": y, "x": x} | found
     if _DEPTH in given and {"y", "x"} <= found.keys():
         depths = grid.coords[_DEPTH].values[:, found["y"], found["x"]].T
-        found["z"] = np.concatenate([*map(along, depths, given[_DEPTH][:, None])])
+        found["z"] = np.concatenate([*map(along, depths, given[_DEPTH][:, None], strict=True)])
     return found
 
 

@@ -1,6 +1,6 @@
 """The surrogate: named parts for each group and output, and the one primitive that predicts."""
 
-from __future__ import annotations
+from __future__ import annotations  # so that `inspect.signature` needs no xarray
 
 import itertools
 import json

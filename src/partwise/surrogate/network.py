@@ -3,8 +3,6 @@
 They are a linear one, an average of networks, and a Gaussian process.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated

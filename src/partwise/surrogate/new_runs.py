@@ -1,7 +1,5 @@
 """Reading the runs to predict, and refusing those that the surrogate was not trained for."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path

@@ -1,7 +1,5 @@
 """A user's own feature: a function from one run's inputs, as a Dataset, to a Dataset of fields."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any

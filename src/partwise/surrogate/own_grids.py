@@ -1,7 +1,5 @@
 """A new run's own grid: its active cells, which mask its prediction, and its cells' geometry."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Sequence
 from dataclasses import replace

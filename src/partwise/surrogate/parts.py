@@ -1,7 +1,5 @@
 """Some steps and cells of an output that has modes on the training grid."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any

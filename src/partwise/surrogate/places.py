@@ -1,7 +1,5 @@
 """The coordinates at which a prediction is wanted, as numbers in the training data's units."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Mapping, Sequence
@@ -93,7 +91,7 @@ def as_coordinate(name: str, wanted: Any, dim: str, trained: Coordinate | None) 
             raise ValueError
         given = Coordinate(dims, _numbers(values, attrs), own)
         return Coordinate(dims, given.converted(given.values, Coordinate((), values, attrs)), attrs)
-    except (ValueError, TypeError, KeyError):
+    except ValueError, TypeError, KeyError:
         units, theirs = str(attrs.get("units", "")), own.get("units")
         raise PartwiseError(
             f"at: {name}{f', in {theirs},' if theirs else ''} cannot be read as a list "

@@ -1,7 +1,5 @@
 """From new runs' inputs to a labelled prediction."""
 
-from __future__ import annotations
-
 import logging
 import math
 import threading

@@ -1,7 +1,5 @@
 """What a surrogate was made from."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 

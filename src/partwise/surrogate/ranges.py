@@ -1,7 +1,5 @@
 """The values that each input took in the training runs, and new runs that lie outside them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from functools import partial

@@ -1,7 +1,5 @@
 """A DeepONet on other coordinates than those that it was trained at."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -140,7 +138,9 @@ def _moved(model: OutputModel, old: Grid, new: Grid, places: dict[str, Coordinat
         wanted = [values[axis.name] for axis in own]
         return scattered(own, wanted) if own[0].scattered else linear(own[0], wanted[0])
 
-    in_time, *in_space = map(stencil, (old.time_dim, *old.dims), (old.steps, *old.shape))
+    in_time, *in_space = map(
+        stencil, (old.time_dim, *old.dims), (old.steps, *old.shape), strict=True
+    )
     blocks = (Interpolated(Blocks(basis.blocks), (in_time, *in_space)),)
     if errors := model.error_model:
         stretches = replace(in_time, positions=in_time.positions // errors.stride)

@@ -1,7 +1,5 @@
 """What the corrector reads of a run, and in which functions of time it answers."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated

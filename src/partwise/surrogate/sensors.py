@@ -1,7 +1,5 @@
 """An encoder that keeps each input's values as they are: the DeepONet paper's sensors."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Annotated
 

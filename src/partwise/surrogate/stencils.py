@@ -1,7 +1,5 @@
 """Interpolating a DeepONet's stored mean and spread to points between the training grid's."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """A DeepONet's trunk as a basis: functions of the coordinates, evaluated a window at a time."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 

@@ -5,8 +5,6 @@ box too large for that is averaged onto a coarser lattice, and a few convolution
 cells' own detail, a window at a time.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """What held-out training runs showed of a model's parts."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Annotated
 

@@ -1,7 +1,5 @@
 """The state of a job's trainings on disk, from which a killed one goes on."""
 
-from __future__ import annotations
-
 import itertools
 import time
 import zipfile
@@ -31,7 +29,7 @@ class Checkpoint:
         try:
             with np.load(self.file, allow_pickle=False) as arrays:
                 return dict(arrays)
-        except (OSError, EOFError, ValueError, zipfile.BadZipFile):  # none yet, or its node failed
+        except OSError, EOFError, ValueError, zipfile.BadZipFile:  # none yet, or its node failed
             return {}
 
     def save(self, arrays: Mapping[str, np.ndarray]) -> None:

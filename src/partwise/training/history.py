@@ -1,7 +1,5 @@
 """How the losses fell during training."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated

@@ -4,8 +4,6 @@ Training passes torch's operations and tensors. Prediction passes numpy's, and n
 Layers are flat sequences of weights (member, in, out), each followed by biases (member, 1, out).
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any

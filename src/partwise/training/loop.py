@@ -5,8 +5,6 @@ seeds are one batched model, and all parameters lie in one buffer that a few ope
 (torch.optim also has no penalty for each model, and takes a second to import.)
 """
 
-from __future__ import annotations
-
 import itertools
 import logging
 import math

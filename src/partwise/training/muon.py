@@ -3,8 +3,6 @@
 A small convolutional network learns in about a third of the steps that Adam needs.
 """
 
-from __future__ import annotations
-
 from typing import Annotated
 
 from torch import Tensor

@@ -1,7 +1,5 @@
 """The networks' operations on torch's tensors. Prediction has their twins for numpy."""
 
-from __future__ import annotations
-
 from typing import Annotated
 
 import torch

@@ -1,7 +1,5 @@
 """Where training starts, and the batch and the step size of each of its steps."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterator, Sequence

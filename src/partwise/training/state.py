@@ -1,7 +1,5 @@
 """All that a training has changed so far, as plain arrays for a checkpoint."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 

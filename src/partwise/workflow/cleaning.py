@@ -1,7 +1,5 @@
 """Removing what killed jobs left, and the results that a config no longer uses."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from partwise.config.reading import read_config

@@ -1,7 +1,5 @@
 """What a run prints: a line for each job, and a step's own error message."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Callable
 from contextlib import suppress

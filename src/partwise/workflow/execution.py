@@ -5,8 +5,6 @@ lock files, its marks on unfinished outputs and its records of earlier runs are 
 after a kill they would only stand in the way.
 """
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager

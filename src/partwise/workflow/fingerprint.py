@@ -1,7 +1,5 @@
 """Hashes of settings, of files and of the code that a step runs, which Snakemake does not see."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os

@@ -1,7 +1,5 @@
 """Jobs by their outputs, each under the hash of all that it depends on."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any

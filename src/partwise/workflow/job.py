@@ -1,16 +1,12 @@
 """What the plan tells a step: its arguments, and where its parents and its result lie."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from partwise.data.ensemble import Index
 from partwise.schema.dataset import Dataset
 from partwise.storage import stored
 from partwise.workflow import layout
-
-T = TypeVar("T")
 
 
 @stored
@@ -27,7 +23,7 @@ class Result:
 
 @stored
 @dataclass(frozen=True)
-class ByGroup(Generic[T]):
+class ByGroup[T]:
     """A setting, and the groups in which it differs."""
 
     default: T

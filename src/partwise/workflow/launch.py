@@ -1,7 +1,5 @@
 """`partwise run`: Snakemake, given this package's Snakefile and the user's config."""
 
-from __future__ import annotations
-
 import contextlib
 import io
 import os

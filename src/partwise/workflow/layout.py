@@ -3,8 +3,6 @@
 Called with no names, each function gives the pattern that a rule uses.
 """
 
-from __future__ import annotations
-
 from pathlib import Path
 
 RESULTS = "results"

@@ -1,7 +1,5 @@
 """The versions of the libraries that a step computes with. They are part of its key."""
 
-from __future__ import annotations
-
 import re
 import sys
 from collections.abc import Mapping

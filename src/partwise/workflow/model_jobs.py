@@ -1,12 +1,10 @@
 """The jobs of one model, from the index of its data to its errors."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any
 
 from partwise.config.resolved import resolved
 from partwise.corrector.request import CorrectorRequest
@@ -25,7 +23,6 @@ from partwise.workflow.graph import Graph
 from partwise.workflow.job import Block, ByGroup, Data, Result
 from partwise.workflow.resources import feature_jobs, is_large
 
-T = TypeVar("T")
 Parts = dict[str, dict[str, Any]]
 
 
@@ -296,7 +293,7 @@ class ModelJobs:
             for block in (Block(n, self.data.blocks) for n in range(self.data.blocks))
         ]
 
-    def by_group(self, pick: Callable[[Settings], T]) -> ByGroup[T]:
+    def by_group[T](self, pick: Callable[[Settings], T]) -> ByGroup[T]:
         usual = pick(self.model)
         found = {label: pick(settings) for label, settings in self.model.groups.items()}
         return ByGroup(usual, {label: own for label, own in found.items() if own != usual})

@@ -1,7 +1,5 @@
 """A run's plan on disk. Jobs follow it, so editing the config disturbs none that is queued."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping
 from dataclasses import replace

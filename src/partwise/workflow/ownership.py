@@ -4,8 +4,6 @@ The system drops a file lock with its process. Each run also has a folder, which
 removes; a job whose run has none stops, and publishes nothing.
 """
 
-from __future__ import annotations
-
 import fcntl
 import itertools
 import secrets

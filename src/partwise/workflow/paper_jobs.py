@@ -1,7 +1,5 @@
 """The jobs of the papers' figures, tables and claims. Each reads only the results that it shows."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Every job of a config, worked out from the config and the files' sizes and times alone."""
 
-from __future__ import annotations
-
 import math
 import os
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """The profiles that `--profile slurm` stands for: partwise's own, under any of the site's."""
 
-from __future__ import annotations
-
 import os
 import re
 import shutil

@@ -1,7 +1,5 @@
 """Keeping results/models/ to what the config, the data and the code give now."""
 
-from __future__ import annotations
-
 import itertools
 import os
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """Why a model will be made again, in the config's words."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path

@@ -3,8 +3,6 @@
 Files are not opened, so the number of runs is often a guess. A retry asks for twice as much.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Mapping
 from typing import Any

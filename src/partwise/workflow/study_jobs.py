@@ -1,7 +1,5 @@
 """The jobs of a config's studies."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 

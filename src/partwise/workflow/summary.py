@@ -1,7 +1,5 @@
 """The last words of a run: the test errors, and where the results are."""
 
-from __future__ import annotations
-
 import json
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """The plan, in the form that rules ask for it: functions of their wildcards."""
 
-from __future__ import annotations
-
 import math
 import os
 import shlex

@@ -1,7 +1,5 @@
 """A job's connection to a dask.distributed cluster."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,7 +26,7 @@ def connected(scheduler: str, job: Job, scratch: Path) -> Iterator[None]:
         raise _mend(f"there is no {scheduler} in {Path.cwd()}", "Start the scheduler")
     try:
         client = Client(scheduler_file=scheduler) if in_file else Client(scheduler)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise _mend(f"no scheduler answers at {scheduler}", "Start it") from None
     with client:
         try:

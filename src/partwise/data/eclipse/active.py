@@ -1,7 +1,5 @@
 """A run's active cells, and the nearest of them to each inactive cell."""
 
-from __future__ import annotations
-
 import hashlib
 import zlib
 from dataclasses import dataclass, field

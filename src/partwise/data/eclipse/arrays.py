@@ -1,7 +1,5 @@
 """The variables of a case, each read a window at a time."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
@@ -184,4 +182,4 @@ class ConnectionArray(_RangeArray):
         out[...] = 0
         for cell in self.connected.tolist():
             if all(position in kept for position, kept in zip(cell, ranges, strict=True)):
-                out[tuple(map(range.index, ranges, cell))] = 1
+                out[tuple(map(range.index, ranges, cell, strict=True))] = 1

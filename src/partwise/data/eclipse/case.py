@@ -1,7 +1,5 @@
 """One simulation's files as a `Source`."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from functools import partial

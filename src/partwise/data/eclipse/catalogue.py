@@ -1,7 +1,5 @@
 """The variables that a run's files offer, and why they offer no others, as a `Source`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field

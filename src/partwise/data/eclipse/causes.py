@@ -1,7 +1,5 @@
 """Which variables define a run, and which of them the simulator computes from others."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 

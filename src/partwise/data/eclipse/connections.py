@@ -1,7 +1,5 @@
 """Connections between cells that are not neighbours: across faults, pinch-outs and fractures."""
 
-from __future__ import annotations
-
 from typing import Annotated
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The corners, centres and volumes of cells that hang between pillars."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The keywords of GRDECL files, in their order, with their items still as text."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """An EGRID file's main grid."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

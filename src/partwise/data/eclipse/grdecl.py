@@ -1,7 +1,5 @@
 """One run's GRDECL property files as a `Source`."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """What INTEHEAD says of an INIT file or a restart step, and which of its keywords are fields."""
 
-from __future__ import annotations
-
 import math
 import re
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Which files make up a case. Planning asks this of every run, so no file is opened."""
 
-from __future__ import annotations
-
 import os
 import re
 import time
@@ -35,7 +33,7 @@ def files_of(base: str) -> list[str]:
         settled = time.time() - status.st_mtime > _SETTLED_SECONDS
         listing = _cases_in if settled else _cases_in.__wrapped__
         extensions = listing(Path(folder).absolute(), status.st_mtime_ns).get(name, [])
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return []
     return [f"{base}.{extension}" for extension in extensions]
 

@@ -1,7 +1,5 @@
 """A run's properties, as the keywords of its GRDECL files assign and change them in turn."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterator, Sequence

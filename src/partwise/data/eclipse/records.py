@@ -4,8 +4,6 @@ resfo decodes binary records. They are found here, since it takes several system
 run's thousands, and text is split here, since it reads that a character at a time.
 """
 
-from __future__ import annotations
-
 import math
 import mmap
 import os

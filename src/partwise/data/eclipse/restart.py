@@ -1,7 +1,5 @@
 """The report steps of restart files, and their times."""
 
-from __future__ import annotations
-
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -61,5 +59,5 @@ def _start(records: Records, days: float) -> str:
         # Some simulators write no time of day, and others cut it to seconds.
         elapsed = timedelta(days if clock else int(days + 1e-6)) - timedelta(seconds=30)
         return date_text((datetime(year, month, day) + clock - elapsed).replace(second=0))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise damaged(records["INTEHEAD"].path, f"it has the date {day}/{month}/{year}") from None

@@ -1,7 +1,5 @@
 """One keyword at each step of a run, of which any stretch of values can be read by itself."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import os

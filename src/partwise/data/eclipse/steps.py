@@ -1,7 +1,5 @@
 """A part of a case as report steps, from whichever forms of it lie in the folder."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Sequence
 from pathlib import Path

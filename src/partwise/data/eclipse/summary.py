@@ -1,7 +1,5 @@
 """Summary vectors at the report steps, under the names that other tools give them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -81,7 +79,7 @@ def _start(spec: Records) -> str:
     try:
         since_midnight = timedelta(hours=hours, minutes=minutes, microseconds=microseconds)
         return date_text(datetime(year, month, day) + since_midnight)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise damaged(spec["STARTDAT"].path, f"it has the date {day}/{month}/{year}") from None
 
 

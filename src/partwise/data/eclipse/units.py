@@ -1,7 +1,5 @@
 """The units and meanings of keywords, which result files do not state."""
 
-from __future__ import annotations
-
 import re
 from functools import cache
 

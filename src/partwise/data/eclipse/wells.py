@@ -1,7 +1,5 @@
 """The wells of restart files: where they are connected, and what the schedule asks of them."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cache, partial

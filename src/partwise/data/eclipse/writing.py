@@ -1,7 +1,5 @@
 """The records of the files that make up a case, as far as viewers read them."""
 
-from __future__ import annotations
-
 import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping

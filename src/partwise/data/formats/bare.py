@@ -4,8 +4,6 @@ Until `naming` names them, an array's dimensions are the numbers of its axes as 
 Fortran's and MATLAB's order is C's with the axes reversed, so nothing is ever transposed on disk.
 """
 
-from __future__ import annotations
-
 import itertools
 import math
 import struct

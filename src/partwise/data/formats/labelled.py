@@ -1,7 +1,5 @@
 """netCDF files, and Zarr stores whose axes have names."""
 
-from __future__ import annotations
-
 import math
 import warnings
 from collections.abc import Iterator

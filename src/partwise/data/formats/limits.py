@@ -1,7 +1,5 @@
 """Refusing a header that promises more than its file can hold."""
 
-from __future__ import annotations
-
 from partwise.errors import PartwiseError
 
 _ANY_BYTES = 1 << 28  # so little can be read whatever the file's size

@@ -1,7 +1,5 @@
 """Names for the axes of bare arrays: from the config, from a surrogate, or else by their sizes."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace

@@ -1,7 +1,5 @@
 """Numbers as people and spreadsheets write them in a table."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Each file through the reader of its format."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
@@ -32,9 +30,7 @@ _UNREAD = {
 }
 
 
-def open_files(
-    files: Sequence[File], naming: Naming | None = None
-) -> Generator[Source, None, None]:
+def open_files(files: Sequence[File], naming: Naming | None = None) -> Generator[Source]:
     """Each source in turn, open until the next is asked for. A file that fails says why."""
     for together in progress(_read_together(files), "reading headers"):
         first = together[0]

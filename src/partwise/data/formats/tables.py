@@ -1,7 +1,5 @@
 """Scalars of each run: a CSV table, or ERT's parameters.txt files."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re

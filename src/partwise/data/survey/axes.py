@@ -1,7 +1,5 @@
 """Guessing the axes of bare arrays from their shapes and names."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Mapping

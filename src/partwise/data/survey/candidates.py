@@ -1,7 +1,5 @@
 """The variables of unknown files that may be inputs or outputs, and the files' dimensions."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any
 

@@ -1,7 +1,5 @@
 """From a folder to the patterns of its runs' files, and from files' names to the test files."""
 
-from __future__ import annotations
-
 import logging
 import os
 import re

@@ -1,7 +1,5 @@
 """Which variables are likely inputs, outputs and groups, from names, dimensions and some values."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Sequence

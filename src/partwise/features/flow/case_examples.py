@@ -1,7 +1,5 @@
 """A few training runs' ECLIPSE files, and which of their keywords are inputs."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

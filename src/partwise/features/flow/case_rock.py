@@ -4,8 +4,6 @@ A run's transmissibilities are the simulator's own for the examples, scaled as i
 from theirs. So faults, multipliers and corner points are kept, and a new run needs only its inputs.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """From one run's inputs to its pressures and tracers."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Container, Iterator, Mapping, Sequence

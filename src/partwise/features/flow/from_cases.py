@@ -1,7 +1,5 @@
 """The flow feature of ECLIPSE or OPM runs, with the wells of the training runs' restart files."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The rock and the wells of a rectilinear grid, as the config describes them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass

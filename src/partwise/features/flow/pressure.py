@@ -1,7 +1,5 @@
 """One implicit step of slightly compressible single-phase flow."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated

@@ -1,7 +1,5 @@
 """The reservoir as cells and faces, whose pore volumes and transmissibilities follow the inputs."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass

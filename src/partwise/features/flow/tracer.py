@@ -5,8 +5,6 @@ only from a higher potential to a lower, so one sweep over the cells in that ord
 exactly, and no tracer is lost.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Annotated
 

@@ -1,7 +1,5 @@
 """Wells and open boundaries, and the few periods into which their schedule is cut."""
 
-from __future__ import annotations
-
 import itertools
 from dataclasses import dataclass
 from functools import cache

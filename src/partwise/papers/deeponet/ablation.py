@@ -1,7 +1,5 @@
 """Errors and times over training runs and points (Figures 4, 8 and 12), and over spacings (6)."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

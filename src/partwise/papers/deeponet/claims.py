@@ -1,7 +1,5 @@
 """The DeepONet paper's claims. Each ratio of errors is taken for each seed and training set."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """One test sample under each number of points (Figures 7, 11 and 14)."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

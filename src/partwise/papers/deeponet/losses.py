@@ -1,7 +1,5 @@
 """The first seed's losses against epochs (Figures 5, 9 and 13) and against time (10)."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

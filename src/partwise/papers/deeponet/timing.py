@@ -4,8 +4,6 @@ Both ways give the same model, and every step costs the same. So a few steps of 
 and a training's time is that of its steps.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace

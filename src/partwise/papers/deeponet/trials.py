@@ -1,7 +1,5 @@
 """The models of an ablation, each known by its training runs and its points."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The two groups and two outputs of the study, and the errors of each test case."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

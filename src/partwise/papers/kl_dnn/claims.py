@@ -1,7 +1,5 @@
 """The KL-DNN paper's claims. Each ratio of errors is taken in each test case."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Mapping, Sequence
 

@@ -3,8 +3,6 @@
 The workflow's own jobs serve all groups at once and share the cores, so these are made again.
 """
 
-from __future__ import annotations
-
 import math
 import tempfile
 import threading
@@ -13,7 +11,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import psutil
@@ -31,8 +28,6 @@ from partwise.parallel import serial_blas
 from partwise.schema.model import InputBasis, OutputBasis
 from partwise.storage import stored
 from partwise.surrogate.encoder import Encoder
-
-T = TypeVar("T")
 
 
 @stored
@@ -86,7 +81,7 @@ def group_costs(
     )
 
 
-def _measured(work: Callable[[], T]) -> tuple[T, float, float]:
+def _measured[T](work: Callable[[], T]) -> tuple[T, float, float]:
     """The result, its seconds, and the most gigabytes that were resident."""
     process, done = psutil.Process(), threading.Event()
     sizes = [process.memory_info().rss]

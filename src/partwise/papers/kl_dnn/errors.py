@@ -1,7 +1,5 @@
 """Errors by test case (Figures 4 and 7), over time (6 and 9) and against the rank (10)."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The site: its geology (Figure 2), its injection (Figure 3), and slices across its well."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Tables 1 to 3. Under each of our rows stands the paper's, which is for other data."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

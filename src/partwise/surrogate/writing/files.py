@@ -1,7 +1,5 @@
 """A prediction as files, in the format that their name's ending asks for."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """A prediction as a viewer takes it: each run's fields on one grid, time after time."""
 
-from __future__ import annotations
-
 import logging
 import math
 import re

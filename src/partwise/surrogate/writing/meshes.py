@@ -1,7 +1,5 @@
 """A run's cells as VTK describes them: points, and each cell's points."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Annotated
 
@@ -68,7 +66,7 @@ def _rectilinear_cells(frames: Frames, active: np.ndarray) -> tuple[np.ndarray, 
     points = np.stack(np.meshgrid(z, y, x, indexing="ij")[::-1], axis=-1)
     sizes = points.shape[:3]
     corners = [np.ravel_multi_index(own, sizes) for own in np.ndindex(*np.minimum(sizes, 2))]
-    first = np.ravel_multi_index(np.nonzero(active), sizes)
+    first = np.asarray(np.ravel_multi_index(np.nonzero(active), sizes))
     cells = first[:, None] + np.array(corners)[_ROUND[: len(corners)]]
     points = points.reshape(-1, 3)
     return points, _right_handed(points, cells) if len(corners) == 8 else cells

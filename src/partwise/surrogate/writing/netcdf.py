@@ -1,7 +1,5 @@
 """A prediction as a netCDF file, written a block at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path

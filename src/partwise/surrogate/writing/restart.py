@@ -1,7 +1,5 @@
 """A prediction as ECLIPSE cases, for ResInsight: a restart file for each run, beside its grid."""
 
-from __future__ import annotations
-
 import hashlib
 import itertools
 import logging
@@ -84,7 +82,7 @@ def _earlier_prediction(restart: Path) -> list[Path]:
     files = [Path(file) for file in files_of(base)]
     try:
         mark = read(of_main_grid(scan(str(restart)))[_MARK]).tolist()
-    except (KeyError, PartwiseError):
+    except KeyError, PartwiseError:
         mark = []
     digests = dict(zip(mark[1::2], mark[2::2], strict=False))
     for file in files:
@@ -118,7 +116,7 @@ def _dated(times: Timeline) -> tuple[datetime, list[float]]:
     start, days = times.start or _DEFAULT_START, times.values * _DAYS.get(times.units.lower(), 1)
     try:
         start + timedelta(days.min()), start + timedelta(days.max())
-    except (OverflowError, ValueError):
+    except OverflowError, ValueError:
         raise PartwiseError(
             f"A restart file has no date for day {np.abs(days).max():g}.\nWrite netCDF or VTK."
         ) from None

@@ -1,7 +1,5 @@
 """The cells that a predicted run is shown on: those of its own files, or boxes around points."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated

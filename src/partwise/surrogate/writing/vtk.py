@@ -1,7 +1,5 @@
 """A prediction as VTK files, for ParaView: one series in time for each run."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -111,7 +109,7 @@ def _check_collection(path: Path) -> None:
     if path.exists():
         try:
             root = ElementTree.parse(path).getroot()
-        except (ElementTree.ParseError, OSError):
+        except ElementTree.ParseError, OSError:
             raise not_ours(path) from None
         if root.get("source") != _SOURCE:
             raise not_ours(path)
