@@ -1,16 +1,18 @@
 """Each interface of partwise beside its peers, from files to a surrogate, and how the costs grow.
 
-    pip install xeofs pymor ezyrb
-    python benchmarks/peers.py FOLDER [--parts small large growth]
+    pip install xeofs pymor ezyrb deepxde
+    python benchmarks/peers.py FOLDER [--parts small large growth paper deeponet]
 
 Every contestant is a process of its own, imports included. A peer reads the runs, reduces the
 inputs and the whole space-time output to as many modes as the data has factors, regresses one on
 the other, and predicts the test runs. partwise must find its ranks, and also calibrates intervals.
+`paper` and `deeponet` run paper_size.py and deeponet.py, which take 10 and 40 minutes.
 """
 
 import argparse
 import json
 import shutil
+import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -32,6 +34,7 @@ GROWN: dict[str, Size] = {
     "cells": (40, 4, (110, 125, 126)),
 }
 TEST, ERRORS = 8, "results/models/m/metrics.json"
+DRAWS, OBSERVED = 50, "variable,time,z,y,x,value,error\npressure,5,5,5,5,3151,0.5\n"
 DATA = DATASET | {"files": "ensemble.nc"}
 
 
@@ -126,7 +129,7 @@ def prepared(folder: Path, size: Size) -> Path:
 
 
 def show(job: str, seconds: float, memory: float, rest: str = "") -> None:
-    print(f"  {job:32} {seconds:6.2f} s  {memory:5.2f} GB  {rest}", flush=True)
+    print(f"  {job:34} {seconds:6.2f} s  {memory:5.2f} GB  {rest}", flush=True)
 
 
 def workflow(folder: Path) -> None:
@@ -147,33 +150,32 @@ def compare(folder: Path) -> None:
     workflow(folder)
     one = "import xarray; xarray.open_dataset('ensemble.nc').drop_vars('pressure')"
     measure(folder, "-c", one + ".isel(realization=[0]).to_netcdf('one.nc')")
+    (folder / "seen.csv").write_text(OBSERVED)
+    partwise, loaded = ["-m", "partwise"], "import partwise; own = partwise.load('surrogate'); "
+    drawn = ["--draws", str(DRAWS), "-o"]
     jobs = {
         "importing torch and xarray": ["-c", "import torch, xarray"],
-        "partwise predict, one run": [
-            "-m",
-            "partwise",
-            "predict",
-            "surrogate",
-            "one.nc",
-            "-o",
-            "u.nc",
-        ],
-        "Surrogate.predict, one run": [
-            "-c",
-            "import partwise; partwise.load('surrogate').predict('one.nc').compute()",
-        ],
-        "partwise --help": ["-m", "partwise", "--help"],
+        "partwise predict, one run": [*partwise, "predict", "surrogate", "one.nc", "-o", "u.nc"],
+        "Surrogate.predict, one run": ["-c", loaded + "own.predict('one.nc').compute()"],
+        "partwise --help": [*partwise, "--help"],
+    }
+    studies = {
+        "partwise monte-carlo": [*partwise, "monte-carlo", "surrogate", *drawn, "drawn.nc"],
+        "partwise.monte_carlo": ["-c", loaded + f"partwise.monte_carlo(own, draws={DRAWS})"],
+        "partwise match": [*partwise, "match", "surrogate", "seen.csv", *drawn, "matched.nc"],
+        "partwise.match": ["-c", loaded + f"partwise.match(own, 'seen.csv', draws={DRAWS})"],
     }
     for job, words in jobs.items():
         show(job, *min(measure(folder, *words)[:2] for _ in range(3)))
+    for job, words in studies.items():
+        show(f"{job}, {DRAWS} draws", *measure(folder, *words)[:2])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument(
-        "--parts", nargs="+", choices=[*SIZES, "growth"], default=[*SIZES, "growth"]
-    )
+    parts = [*SIZES, "growth", "paper", "deeponet"]
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     options = parser.parse_args()
     sizes = {name: SIZES[name] for name in options.parts if name in SIZES}
     if "growth" in options.parts:
@@ -182,6 +184,12 @@ def main() -> None:
         print(f"{name}: {size[0]} runs, {size[1]} steps, {np.prod(size[2]):,} cells")
         (compare if name in SIZES else workflow)(folder := prepared(options.folder, size))
         shutil.rmtree(folder)
+    others = {
+        "paper": ["paper_size.py", options.folder, "--models", "paper-ranks", "default-ranks"],
+        "deeponet": ["deeponet.py"],
+    }
+    for script, *words in (own for part, own in others.items() if part in options.parts):
+        subprocess.run([sys.executable, Path(__file__).with_name(script), *words], check=True)
 
 
 if __name__ == "__main__":
