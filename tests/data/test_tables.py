@@ -4,10 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from ensembles import indexed, values_of
+from ensembles import LINEAR, ensemble, indexed, values_of
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+import partwise
 from partwise import PartwiseError
 
 LABELS = (2, 10, 33, 7, 8, 9)
@@ -145,3 +146,9 @@ def test_erts_parameters_are_scalars(caplog):
     Path("run-7/parameters.txt").unlink()
     with pytest.raises(PartwiseError, match=r"(?s)run-7/parameters.txt is missing.*exclude: \[7\]"):
         read(None, "run-{sample}/parameters.txt")
+
+
+def test_an_input_that_is_swept_from_one_is_no_label():
+    surrogate = partwise.fit(ensemble(), "rate", "u", training=LINEAR)
+    Path("sweep.csv").write_text("rate,note\n" + "".join(f"{n},0\n" for n in range(1, 13)))
+    assert surrogate.predict("sweep.csv").u.shape[0] == 12

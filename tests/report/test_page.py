@@ -1,5 +1,6 @@
 import base64
 import io
+import os
 import re
 import shutil
 import subprocess
@@ -97,7 +98,8 @@ def test_a_browser_shows_the_page_without_errors_or_requests(evaluated, tmp_path
         <script nonce="a">onload = () => console.log("shown", [...document.images].filter(
         image => image.naturalWidth).length, document.querySelector("td").innerText)</script>"""
     (tmp_path / "report.html").write_text(page.replace("<head>", "<head>" + probe), "utf-8")
-    options = "--headless --no-sandbox --disable-gpu --disable-background-networking --dump-dom"
+    options = "--headless --disable-gpu --disable-background-networking --dump-dom"
+    options += " --no-sandbox" * (os.geteuid() == 0)  # it will not start as root otherwise
     done = subprocess.run(
         [
             "chromium",

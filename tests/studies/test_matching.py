@@ -231,3 +231,25 @@ def test_members_of_a_nonlinear_problem_in_scalars_follow_the_posterior_by_quadr
     x, y = np.meshgrid(*[np.linspace(1, 5, 1000)] * 2)
     exact = np.average(x, weights=np.exp(-(((x / y - 2) / 0.02) ** 2) / 2))
     assert float(found.a.mean()) == pytest.approx(exact, abs=0.25)
+
+
+def test_a_group_that_cannot_give_the_observation_gets_no_members():
+    a, b = xr.DataArray(np.random.default_rng(0).uniform(1, 5, (2, 120)), dims=("n", "run"))
+    case = xr.DataArray([0, 1] * 60, dims="run")
+    data = xr.Dataset({"a": a, "b": b, "case": case, "u": a / b + 0.3 * case})
+    surrogate = partwise.fit(data, ["a", "b"], "u", group_by="case")
+    table = pd.DataFrame([{"variable": "u", "value": 0.35, "error": 0.02}])
+    found = partwise.match(surrogate, table, draws=400)
+    assert (found.case == "0").mean() > 0.95
+    assert float(found.u_mean) == pytest.approx(0.35, abs=0.02)
+
+
+def test_a_precise_observation_of_a_front_is_honoured():
+    known, hidden = xr.DataArray(np.random.default_rng(0).normal(size=(2, 120)), dims=("n", "run"))
+    behind = 0.5 + 0.1 * known + 0.05 * hidden - xr.DataArray(np.linspace(0, 1, 100), dims="x")
+    data = xr.Dataset({"a": known, "s": (4 * behind).clip(0, 0.6)})
+    surrogate = partwise.fit(data, "a", {"s": {"bounds": [0, 1]}}, training=LINEAR)
+    for value in (0.15, 0.45):
+        table = pd.DataFrame([{"variable": "s", "x": 42, "value": value, "error": 0.005}])
+        found = partwise.match(surrogate, table, draws=300)
+        assert float(found.s_mean[42]) == pytest.approx(value, abs=0.02)

@@ -14,6 +14,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache, partial
+from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
@@ -59,7 +60,7 @@ def open_labelled(path: str, engine: str = "netcdf4") -> xr.Dataset:
         if engine != "zarr":
             return opened(engine=engine, decode_times=False, decode_timedelta=False)
         raw = opened(engine=engine, decode_cf=False, consolidated=False)
-        for own in raw.variables.values():
+        for own in () if Path(path, "zarr.json").exists() else raw.variables.values():
             if np.array_equal(own.attrs.get("_FillValue", ()), 0):  # Zarr 2's default, not a mark
                 del own.attrs["_FillValue"]
         return xr.decode_cf(raw, decode_times=False, decode_timedelta=False)

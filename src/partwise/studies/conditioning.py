@@ -11,14 +11,14 @@ from typing import Annotated
 
 import numpy as np
 
-from partwise.data.tiles import spread_evenly
+from partwise.data.tiles import Points, spread_evenly
 from partwise.kle.spectrum import principal_axes, reciprocal
 from partwise.studies.curvature import curvature
 from partwise.studies.members import Members, held_runs_of, picked
 from partwise.studies.observations import Observations
 from partwise.studies.smoother import Smoother, Terms
 from partwise.surrogate.basis import ModalBasis
-from partwise.surrogate.error_model import SAMPLED_LEVEL, Usual, library_of
+from partwise.surrogate.error_model import library_of
 from partwise.surrogate.model import OutputModel, Surrogate
 
 _MOSTLY_SIMULATED = 0.7  # of the prior, where the surrogate's errors dwarf the observations'
@@ -62,10 +62,16 @@ class Seen:
     def of(
         cls, models: dict[str, OutputModel], sites: Observations, draws: np.ndarray, held: int
     ) -> Seen:
+        if not held:
+            return cls(draws, draws[:0], draws[:0])
         runs = draws[:0]
-        if held and all(isinstance(own.basis, ModalBasis) for own in models.values()):
+        if all(isinstance(own.basis, ModalBasis) for own in models.values()):
             runs = sites.of(lambda name, *place: simulated(models[name]).values(*place))
-        return cls(draws, runs, _held_errors(models, sites, draws, held))
+        return cls(
+            draws,
+            runs,
+            sites.of(lambda name, steps, cells: _held_errors(models[name], steps, cells, held)),
+        )
 
     @property
     def variances(self) -> Annotated[np.ndarray, "site"]:
@@ -201,19 +207,13 @@ def _alike(probed: Seen) -> bool:
 
 
 def _held_errors(
-    models: dict[str, OutputModel], observations: Observations, expected: np.ndarray, held: int
-) -> Annotated[np.ndarray, "held observation"]:
-    """Held-out runs' errors at the observations, at the size that is usual for these draws."""
-    found = np.zeros((held, len(observations.values)))
-    for name, sites in observations.sites.items() if held else ():
-        model, cells, steps = models[name], sites.cells, []
-        own = model.error_model
-        assert own and own.samples
-        for step in sites.needed_steps:
-            usual, mean = own.usual(step, cells), model.basis.block(step).patch(step, cells).mean
-            samples = own.samples.at(step, cells, np.eye(held))
-            steps.append(np.vstack([usual.error, usual.spread, mean, samples]))
-        (error, spread, mean), errors = np.split(sites.of(np.stack(steps, axis=1)), [3])
-        reach = own.reach(SAMPLED_LEVEL, Usual(error, spread), mean, expected[:, sites.rows])
-        found[:, sites.rows] = errors * np.sqrt(np.mean(reach**2, axis=0))
-    return found
+    model: OutputModel, steps: list[int], cells: Points, held: int
+) -> Annotated[np.ndarray, "held step cell"]:
+    """Held-out runs' errors, as `OutputModel.with_errors` adds them once they are fitted."""
+    own, found = model.error_model, []
+    assert own and own.samples
+    for step in steps:
+        mean = model.basis.block(step).patch(step, cells).mean
+        reach = own.usual_reach(own.usual(step, cells), mean)
+        found.append(own.samples.at(step, cells, np.eye(held)) * reach)
+    return np.stack(found, axis=1)

@@ -10,7 +10,7 @@ from itertools import repeat
 from typing import Annotated
 
 import numpy as np
-from scipy.special import ndtri, softmax
+from scipy.special import logsumexp, ndtri, softmax
 
 from partwise.studies.conditioning import Conditioning
 from partwise.studies.members import predicted, shares_of
@@ -40,17 +40,15 @@ def focused(
     groups: Mapping[str, Conditioning],
     observations: Observations,
     rng: np.random.Generator,
-) -> Prior:
-    """The draws given all of the likelihood but its `LAST_SHARE`.
+) -> tuple[Prior, dict[str, float]]:
+    """The draws given all of the likelihood but its `LAST_SHARE`, and each group's log evidence.
 
     The prior is taken as each scalar's own distribution, joined by their correlation of ranks.
     """
     table, ends = _table(prior), np.cumsum([own.shape[1] for own in prior.scalars.values()])[:-1]
     scalars = dict(zip(prior.scalars, np.hsplit(table, ends), strict=True))  # views of the table
     moved = replace(prior, scalars=scalars)
-    for group in groups.values():
-        _focus(moved, table, group, observations, rng)
-    return moved
+    return moved, {k: _focus(moved, table, own, observations, rng) for k, own in groups.items()}
 
 
 def _focus(
@@ -59,8 +57,8 @@ def _focus(
     group: Conditioning,
     observations: Observations,
     rng: np.random.Generator,
-) -> None:
-    """Write one group's new draws into the `table` of the prior's scalars."""
+) -> float:
+    """Write one group's new draws into the prior's `table` of scalars, and give its evidence."""
     place = np.ix_(group.draws, np.flatnonzero(np.ptp(table[group.draws], axis=0)))
     values, count = np.sort(table[place], axis=0).T, len(group.draws)
     knots = ndtri((np.arange(count) + 0.5) / count)
@@ -75,25 +73,28 @@ def _focus(
             found[draws] = np.square((expected - observations.values) @ whitening.T).sum(axis=1)
         return -np.nan_to_num(found[group.draws], nan=np.inf) / 2
 
-    scores = knots[table[place].argsort(axis=0).argsort(axis=0)]
-    log_likelihood(_tempered(scores, log_likelihood, rng))
+    order = np.lexsort((rng.random(table[place].shape), table[place]), axis=0)  # ties at random
+    scores, evidence = _tempered(knots[order.argsort(axis=0)], log_likelihood, rng)
+    log_likelihood(scores)
+    return evidence
 
 
 def _tempered(
     scores: Annotated[np.ndarray, "draw entry"],
     log_likelihood: Callable[[np.ndarray], np.ndarray],
     rng: np.random.Generator,
-) -> Annotated[np.ndarray, "draw entry"]:
-    """From draws of a Gaussian prior about 0."""
+) -> tuple[Annotated[np.ndarray, "draw entry"], float]:
+    """From draws of a Gaussian prior about 0. The number is the log of the mean likelihood."""
     count, entries = scores.shape
     precision = np.linalg.pinv(scores.T @ scores / count, hermitian=True)
-    logs, taken, reach = log_likelihood(scores), 0.0, entries**-0.5
+    logs, taken, evidence, reach = log_likelihood(scores), 0.0, 0.0, entries**-0.5
     for _ in range(_MOST_STAGES):
         left = 1 - LAST_SHARE - taken
         for share in left * 0.7 ** np.arange(100):
             weights = softmax(share * logs)
             if 1 / (weights @ weights) >= _EFFECTIVE * count:
                 break
+        evidence += logsumexp(share * logs) - np.log(count)
         chosen, taken = rng.choice(count, count, p=weights), taken + share
         scores, logs = scores[chosen], logs[chosen]
         for _ in range(int(np.clip(2 * entries, *_STEPS))):
@@ -106,7 +107,7 @@ def _tempered(
             reach *= np.exp(2 * (better.mean() - _ACCEPTED))
         if share == left:
             break
-    return scores
+    return scores, evidence
 
 
 def _table(prior: Prior) -> Annotated[np.ndarray, "draw entry"]:

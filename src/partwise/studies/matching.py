@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 
 import numpy as np
 import xarray as xr
@@ -37,18 +38,22 @@ def posterior(prior: Prior, study: Study, observations: Observations) -> xr.Data
     grids = output_grids(surrogate)
     sites, batches = (observations, probes(surrogate, rng)), _batches(prior, grids)
     groups, expected = _conditioned(prior, batches(), sites, study.errors)
-    counts = _member_counts(surrogate, groups, study.members)
+    key, left_out = surrogate.dataset.group_by, sorted(set(prior.groups) - groups.keys())
+    taken = dict.fromkeys(groups, 0.0)
     if needs_focus(prior, groups):
-        batches = _batches(draws := focused(prior, groups, observations, rng), grids)
-        groups |= _conditioned(draws, batches(), sites, study.errors, LAST_SHARE)[0]
+        draws, taken = focused(prior, groups, observations, rng)
+        batches = _batches(draws, grids)
+        groups, _ = _conditioned(draws, batches(), sites, study.errors, LAST_SHARE)
+    evidence = {label: own.evidence + taken[label] for label, own in groups.items()}
+    counts = _member_counts(surrogate, evidence, study.members)
     weights = {label: groups[label].weights(count, rng) for label, count in counts.items() if count}
     batch, clipped = combined(prior, batches(), weights)
+    batch = replace(batch, fitted=observations.sites)
     del batches
 
     result, fitted = _summary(prior, batch, grids), observations.of(batch.values)
     variances = groups[max(counts, key=counts.__getitem__)].covariance.diagonal()
     misfit = math.sqrt(np.mean((fitted.mean(axis=0) - observations.values) ** 2 / variances))
-    key, left_out = surrogate.dataset.group_by, sorted(set(prior.groups) - groups.keys())
     if left_out:
         note(result, f"The prior has too few runs to match where {key} is {listing(left_out)}.")
     if len(batch) < (study.members or 0):
@@ -105,15 +110,15 @@ def _conditioned(
 
 
 def _member_counts(
-    surrogate: Surrogate, groups: Mapping[str, Conditioning], members: int | None
+    surrogate: Surrogate, evidence: Mapping[str, float], members: int | None
 ) -> dict[str, int]:
-    """In proportion to each group's evidence."""
+    """In proportion to each group's evidence, which is given as its logarithm."""
     size = sum(math.prod(surrogate.grids[name].shape) for name in surrogate.dataset.inputs)
     total = members or int(np.clip(_MEMBER_VALUES // size, *_MEMBERS))
-    logs = np.array([own.evidence for own in groups.values()])
+    logs = np.array([*evidence.values()])
     odds = np.cumsum(np.exp(logs - logs.max()))
     counts = np.diff(np.round(total * odds / odds[-1]), prepend=0).astype(int)
-    return dict(zip(groups, counts.tolist(), strict=True))
+    return dict(zip(evidence, counts.tolist(), strict=True))
 
 
 def _summary(prior: Prior, members: Batch, grids: Mapping[str, Grid]) -> xr.Dataset:

@@ -1,7 +1,7 @@
 """Draws, predicted a batch at a time, and held as coefficients until a window is asked for."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any
 
@@ -42,6 +42,7 @@ class Members:
         place: Place,
         errors: np.ndarray | None = None,
         rows: slice = slice(None),
+        fitted: bool = False,
     ) -> Annotated[np.ndarray, "draw step cell"]:
         """With the surrogate's own errors, if there are weights for those."""
         model, coefficients = self.model, self.coefficients[rows]
@@ -55,7 +56,7 @@ class Members:
                 patch, scores, sum((own.at(step, place) for own in parts), np.zeros(1))
             )
             if errors is not None:
-                values = model.with_errors(values, step, place, patch, errors[rows])
+                values = model.with_errors(values, step, place, patch, errors[rows], fitted)
             found[:, number] = values
             model.basis.block(step).release()
         for own in self.corrections:
@@ -74,6 +75,8 @@ class Batch:
     errors: dict[str, Annotated[np.ndarray, "draw held"]] = field(default_factory=dict)
     """By group, the weights on held-out runs' errors. A draw has the same in all outputs."""
     masks: dict[str, Field] = field(default_factory=dict)
+    fitted: Collection[str] = ()
+    """The outputs to whose observations those weights were fitted."""
 
     def __len__(self) -> int:
         return len(self.draws)
@@ -95,7 +98,9 @@ class Batch:
             if row is None or rows.start <= row < rows.stop:
                 own = slice(None) if row is None else slice(row - rows.start, row - rows.start + 1)
                 parts.append(
-                    self.outputs[name][label].values(steps, place, self.errors.get(label), own)
+                    self.outputs[name][label].values(
+                        steps, place, self.errors.get(label), own, name in self.fitted
+                    )
                 )
         found = parts[0] if len(parts) == 1 else np.concatenate(parts)
         if mask := self.masks.get(name):

@@ -14,6 +14,7 @@ from partwise.surrogate.validation import MOST_HELD
 
 SAMPLED_LEVEL = 0.9
 _LARGEST_SCORE = 1e3
+_USUAL_SCORES = (-1.5, -0.55, 0, 0.55, 1.5)
 
 
 @stored
@@ -106,6 +107,12 @@ class ErrorModel:
         factor = np.interp(level, self.quantiles.knots, self.quantiles.values)
         logs = self.by_value(values) + self.by_score(scores(values - mean, usual.spread))
         return np.exp(logs, out=logs) * (factor * usual.error).astype(logs.dtype)
+
+    def usual_reach(self, usual: Usual, mean: np.ndarray) -> Annotated[np.ndarray, "cell"]:
+        """The RMS of `reach` over predictions that vary as the training runs do."""
+        values = mean + np.outer(_USUAL_SCORES, usual.spread).astype(mean.dtype)
+        reach = self.reach(SAMPLED_LEVEL, usual, mean, values).astype(float)
+        return np.sqrt(np.mean(reach**2, axis=0))
 
 
 def library_of(train: int) -> np.ndarray:

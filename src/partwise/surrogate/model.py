@@ -102,12 +102,23 @@ class OutputModel:
         return self.bounded(values + reach if level > 0 else values - reach)
 
     def with_errors(
-        self, values: np.ndarray, step: int, window: Place, patch: Patch, weights: np.ndarray
+        self,
+        values: np.ndarray,
+        step: int,
+        window: Place,
+        patch: Patch,
+        weights: np.ndarray,
+        fitted: bool = False,
     ) -> Annotated[np.ndarray, "run cell"]:
-        """What the truth may be: each prediction plus held-out runs' whole fields of errors."""
+        """What the truth may be: each prediction plus held-out runs' whole fields of errors.
+
+        Weights that were `fitted` to observations act alike on every prediction.
+        """
         if not (own := self.error_model) or not own.samples:
             return values
         errors, usual = own.samples.at(step, window, weights), own.usual(step, window)
+        if fitted:
+            return self.bounded(values + errors * own.usual_reach(usual, patch.mean))
         errors *= own.reach(SAMPLED_LEVEL, usual, patch.mean, values)
         values = self.bounded(values + errors)
         if shifts := own.samples.shifts:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from partwise.config.reading import read_config
+from partwise.errors import PartwiseError
 from partwise.schema.model import Config
 from partwise.storage import SCRATCH, discard
 from partwise.workflow import layout
@@ -15,9 +16,15 @@ def unused(config: Config, file: Path) -> list[Path]:
 
     So do the simulations of a data set that is not in these configs.
     """
-    others = other_configs(Plan(config, file=file)).values()
-    configs = [config, *(read_config([own]) for own in set(others))]
-    plans = [Plan(own, conda) for own in configs for conda in (False, True)]
+    plans = [Plan(config, conda, file) for conda in (False, True)]
+    for model, other in other_configs(plans[0]).items():
+        try:
+            plans += [Plan(read_config([other]), conda) for conda in (False, True)]
+        except PartwiseError as error:
+            raise PartwiseError(
+                f"{other} has the model {model} here, and what it needs cannot be told: {error}\n"
+                f"Or delete {layout.maker(model)} to let its intermediates go."
+            ) from None
     used = {
         Path(path)
         for plan in plans
@@ -29,7 +36,7 @@ def unused(config: Config, file: Path) -> list[Path]:
         *Path(layout.DATASETS).glob(f"*/*/*{hashed}*"),
         *Path(layout.LOGS).glob(f"*/*.{hashed}.log"),
     ]
-    known = {name for own in configs for name in own.datasets}
+    known = {name for plan in plans for name in plan.config.datasets}
     simulations = Path(layout.DATASETS).glob("*/generate/*")
     return sorted(set(found) - used - {own for own in simulations if own.parts[-3] not in known})
 

@@ -117,7 +117,7 @@ def _add(bare: Bare, name: str, array: Array, attrs: Mapping[str, Any], fill: An
     bare.arrays[name] = replace(array, missing=tuple(dict.fromkeys(numbers)) if numeric else ())
     if {"scale_factor", "add_offset"} & attrs.keys():
         bare.packed.update({name, name.partition("/")[2]})
-    if "units" in attrs:
+    if np.size(attrs.get("units", ())):
         bare.units[name] = text(np.ravel(attrs["units"])[0])
 
 

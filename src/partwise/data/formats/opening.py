@@ -86,7 +86,7 @@ def _sources(files: list[File], naming: Naming) -> Iterator[Source]:
     if remedy := _UNREAD.get(Path(file.path).suffix.lower()):
         raise PartwiseError(f"{file.path} is in a format that partwise does not read.\n{remedy}.")
     if file.format in ("table", "parameters"):
-        yield table_source(files, naming.sample_dim, naming.exclude)
+        yield table_source(files, naming.sample_dim, naming.exclude, naming.dims)
     elif file.format == "eclipse":
         from partwise.data.eclipse.case import open_case  # not at the top: it imports resfo
 

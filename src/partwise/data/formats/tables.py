@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,11 +41,13 @@ class Table:
     labels: list[str] | None
 
 
-def table_source(files: Sequence[File], sample_dim: str, exclude: Sequence[str] = ()) -> Source:
+def table_source(
+    files: Sequence[File], sample_dim: str, exclude: Sequence[str] = (), wanted: Iterable[str] = ()
+) -> Source:
     """One table of all runs, or a file for each run."""
     first = files[0]
     if single := first.format == "table" and first.label is None:
-        name, table = first.path, _labelled(read_table(first.path), sample_dim)
+        name, table = first.path, _labelled(read_table(first.path), sample_dim, wanted)
     else:
         rows = [{} if file.label in exclude else _one_run(file) for file in files]
         keys = dict.fromkeys(key for row in rows for key in row)
@@ -215,7 +217,7 @@ def _fit(rows: list[Row]) -> tuple[bool, bool, int]:
     )
 
 
-def _labelled(columns: dict[str, list[Cell]], sample_dim: str) -> Table:
+def _labelled(columns: dict[str, list[Cell]], sample_dim: str, wanted: Iterable[str]) -> Table:
     """The runs' labels are known by their column's name, or are words or counts in the first."""
     first = next(iter(columns))
 
@@ -232,7 +234,8 @@ def _labelled(columns: dict[str, list[Cell]], sample_dim: str) -> Table:
     counted = (
         {str(n + start) for n in range(max(len(firsts), _FEWEST_COUNTED))} for start in (0, 1)
     )
-    words = not any(map(is_numeral, firsts)) or firsts in counted
+    asked = first.casefold() in map(str.casefold, wanted)
+    words = not any(map(is_numeral, firsts)) or (firsts in counted and not asked)
     choices = [*exact, *filter(is_label, [*worded, *[first] * words]), *certain]
     name = next(iter(choices), None)
     if name is None:
