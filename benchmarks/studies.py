@@ -27,7 +27,7 @@ from partwise.generators.co2_deck import deck
 from partwise.generators.flow import simulate
 from partwise.studies import matching, members
 
-SITE, TRAIN, FURTHER, TRUTHS = Co2(barrier_share=1), 80, 300, 20
+SITE, TRAIN, FURTHER, TESTED, TRUTHS = Co2(barrier_share=1), 80, 300, 20, 50
 INPUTS, BHP = ("PERMX", "PERMZ", "PORO"), "WBHP:INJ"
 MONTHS, ERROR, PLUME, BUILDUP = 18, 0.05, 0.05, 3.0
 MONITORED = [(z, y, x) for y, x in ((13, 19), (8, 11)) for z in (5, 10, 13)]
@@ -36,8 +36,8 @@ MONITORED = [(z, y, x) for y, x in ((13, 19), (8, 11)) for z in (5, 10, 13)]
 def train(folder: Path, seed: int) -> None:
     generate = {"problem": "co2", "samples": TRAIN + FURTHER, "settings": {"barrier_share": 1}}
     outputs = {"PRESSURE": {}, "SGAS": {"bounds": [0, 1]}, BHP: {}}
-    dataset = {"generate": generate, "outputs": outputs, "test": list(range(TRAIN, TRAIN + TRUTHS))}
-    dataset["exclude"] = list(range(TRAIN + TRUTHS, TRAIN + FURTHER))
+    dataset = {"generate": generate, "outputs": outputs, "test": list(range(TRAIN, TRAIN + TESTED))}
+    dataset["exclude"] = list(range(TRAIN + TESTED, TRAIN + FURTHER))
     models = {"flow": {"features": ["flow"]}, "plain": {}}
     folder.mkdir(parents=True, exist_ok=True)
     config = {"seed": seed, "datasets": {"d": dataset}, "models": models}

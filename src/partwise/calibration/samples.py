@@ -12,9 +12,11 @@ from partwise.surrogate.model import OutputModel
 _VALUES = 1 << 23
 _RUNS, _FEWEST_STEPS = (32, 128), 8
 _LARGEST = 20  # half-widths
-_FEWEST_COMPARED, _COMPARED_VALUES = 5000, 1 << 19
+_FEWEST_COMPARED, _LOOKED_AT = 5000, 1 << 18
 _PILE, _AT_END = 0.05, 1e-4  # this share of the values, within this share of their range
 _SHARES = np.linspace(0.001, 0.999, 256)
+
+Sampled = Annotated[np.ndarray, "run step cell"]
 
 
 class Sampler:
@@ -64,8 +66,7 @@ class Sampler:
             block.release()
             reach[:, number] = model.reach(SAMPLED_LEVEL, usual, mean, values[:, number])
             covered[number] = usual.spread > model.least_spread
-        some = slice(None, None, errors[0].size * len(errors) // _COMPARED_VALUES + 1 | 1)
-        truth = errors.ravel()[some] + values.ravel()[some]
+        truth = errors + values if _piles_up(errors, values, reach) else None
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             np.divide(errors, reach, out=errors)
         np.copyto(errors, 0, where=~(reach > 0))
@@ -73,28 +74,42 @@ class Sampler:
         sizes = sizes[np.isfinite(sizes)]
         errors /= (np.quantile(sizes, SAMPLED_LEVEL) if sizes.size else 0) or 1
         found = np.nan_to_num(errors, copy=False).clip(-_LARGEST, _LARGEST).astype(np.float16)
-
-        # As in a study, each run takes another's errors, or their opposite.
-        others = np.roll(found, 1, axis=0)
-        others[::2] *= -1
-        reach = reach.ravel()[some]
-        drawn = output.bounded(values.ravel()[some] + reach * others.ravel()[some])
-        known = (reach > 0) & np.isfinite(truth)
-        shifts = _shifts(drawn[known], truth[known])
+        shifts = () if truth is None else _shifts(output, truth, values, reach, found)
         shape = self.found.shape[1:]
         return ErrorSamples(found.reshape(shape), np.array(self.steps), self.strides, shifts)
 
 
-def _shifts(drawn: np.ndarray, truth: np.ndarray) -> Curve | None:
-    """What gives drawn values the true ones' distribution, if those pile up at an end of theirs.
+def _piles_up(errors: Sampled, values: Sampled, reach: Sampled) -> bool:
+    """Whether many true values lie at an end of their range, as a saturation's do at 0."""
+    some = np.random.default_rng(0).integers(errors.size, size=min(errors.size, _LOOKED_AT))
+    truth = errors.flat[some] + values.flat[some]
+    truth = truth[(reach.flat[some] > 0) & np.isfinite(truth)]
+    if len(truth) < _FEWEST_COMPARED:
+        return False
+    least, low, high, most = np.quantile(truth, [0, _PILE, 1 - _PILE, 1])
+    return bool(min(low - least, most - high) < _AT_END * (most - least))
+
+
+def _shifts(
+    output: OutputModel, truth: Sampled, values: Sampled, reach: Sampled, errors: Sampled
+) -> tuple[Curve, ...]:
+    """For equal stretches of the steps: what gives drawn values the true ones' distribution.
 
     A prediction blurs a front, and errors that are drawn do not sharpen it again. Too many cells
     would then pass a low threshold.
     """
-    if len(truth) < _FEWEST_COMPARED:
-        return None
-    least, low, high, most = np.quantile(truth, [0, _PILE, 1 - _PILE, 1])
-    if min(low - least, most - high) >= _AT_END * (most - least):
-        return None
-    knots, first = np.unique(np.quantile(drawn, _SHARES), return_index=True)
-    return Curve(knots, np.quantile(truth, _SHARES)[first] - knots)
+    known, curves = (reach > 0) & np.isfinite(truth), []
+    steps = known.shape[1]
+    count = int(np.clip(known.sum() // _FEWEST_COMPARED, 1, steps))
+    for number in range(count):
+        some = np.arange(steps) * count // steps == number
+        others = np.roll(errors[:, some], 1, axis=0)  # as in a study: another run's, or opposite
+        others[::2] *= -1
+        drawn, own = output.bounded(values[:, some] + reach[:, some] * others), known[:, some]
+        ours, theirs = (
+            np.quantile(np.sort(each[own]), _SHARES) if own.any() else np.zeros(1)
+            for each in (drawn, truth[:, some])
+        )
+        knots, first = np.unique(ours, return_index=True)
+        curves.append(Curve(knots, theirs[first] - knots))
+    return tuple(curves)

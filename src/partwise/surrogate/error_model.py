@@ -53,8 +53,15 @@ class ErrorSamples:
     steps: np.ndarray
     strides: tuple[int, ...]
     """Each stored cell stands for so many along each axis."""
-    shifts: Curve | None = None
-    """By its value, what a prediction with such errors lacks of the true values' distribution."""
+    shifts: tuple[Curve, ...] = ()
+    """For equal stretches of `steps`: what values with such errors lack of the true ones."""
+
+    def shift(self, step: int, values: np.ndarray) -> np.ndarray:
+        own = self.shifts[self._nearest(step) * len(self.shifts) // len(self.steps)]
+        return np.interp(values, own.knots, own.values)
+
+    def _nearest(self, step: int) -> int:
+        return int(np.abs(self.steps - step).argmin())
 
     def at(
         self, step: int, window: Place, weights: Annotated[np.ndarray, "draw run"]
@@ -62,7 +69,7 @@ class ErrorSamples:
         """Combinations of the first runs' errors."""
         cells: Any = np.ogrid[window] if is_window(window) and window else window
         own = (along // stride for along, stride in zip(cells, self.strides, strict=True))
-        found = self.values[: weights.shape[1], np.abs(self.steps - step).argmin()][:, *own]
+        found = self.values[: weights.shape[1], self._nearest(step)][:, *own]
         return weights @ found.reshape(len(found), -1).astype(np.float32)
 
 

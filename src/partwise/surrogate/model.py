@@ -121,8 +121,8 @@ class OutputModel:
             return self.bounded(values + errors * own.usual_reach(usual, patch.mean))
         errors *= own.reach(SAMPLED_LEVEL, usual, patch.mean, values)
         values = self.bounded(values + errors)
-        if shifts := own.samples.shifts:
-            values += np.interp(values, shifts.knots, shifts.values) * (usual.error > 0)
+        if own.samples.shifts:
+            values += own.samples.shift(step, values) * (usual.error > 0)
         return self.bounded(values)
 
     def bounded(self, values: np.ndarray) -> np.ndarray:
