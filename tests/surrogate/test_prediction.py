@@ -190,12 +190,15 @@ def test_a_loaded_surrogate_outlives_its_folder(out_of_core, data, surrogate, tm
     )
 
 
-@pytest.mark.parametrize("kind", ["kl-dnn", "deeponet", "auto"])
+FORMAT_1 = Path(__file__).with_name("format-1")
+
+
+@pytest.mark.parametrize("kind", sorted(own.name for own in FORMAT_1.iterdir()))
 def test_a_surrogate_of_format_1_still_predicts_what_it_did(kind):
-    folder = Path(__file__).with_name("format-1") / kind
+    folder = FORMAT_1 / kind
     data = xr.load_dataset(folder / "runs.nc")
     found = partwise.load(folder / "surrogate").predict(
         data, interval=0.9 if "u_upper" in data else None
     )
     for name in {"u", "u_upper"} & data.keys():
-        xr.testing.assert_allclose(found[name], data[name], atol=1e-4 if kind == "auto" else 1e-5)
+        xr.testing.assert_allclose(found[name], data[name], atol=1e-4 if "auto" in kind else 1e-5)
