@@ -128,6 +128,7 @@ def test_a_flat_list_of_cells_with_a_scalar_input(monkeypatch):
     assert errors["rmse"] < 0.5 * errors["mean_rmse"]
 
 
+@pytest.mark.long
 def test_a_budget_bounds_the_training_by_a_clock_that_the_test_turns(monkeypatch):
     def seconds(budget):
         ticks = itertools.count()

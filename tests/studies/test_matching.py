@@ -136,6 +136,7 @@ def test_members_read_back_from_their_files(tmp_path):
         partwise.write_members(found, tmp_path)
 
 
+@pytest.mark.long
 def test_the_commands_write_results_and_replace_nothing_else(linear, table, tmp_path):
     linear[2].save(tmp_path / "model")
     words = ["match", "model", table, "--output", "posterior.nc", "--write-members", "members"]
@@ -159,6 +160,7 @@ def test_the_commands_write_results_and_replace_nothing_else(linear, table, tmp_
     )
 
 
+@pytest.mark.long
 def test_the_workflow_chains_studies_and_leaves_none_stale(finished, tmp_path):
     project = finished.copy(tmp_path / "copy")
     observed, results = project.folder / "observed.csv", project.folder / "results"

@@ -100,6 +100,7 @@ def test_a_sites_profiles_lie_over_ours(tmp_path, monkeypatch):
         profiles.layered(["slurm"], dry=False)
 
 
+@pytest.mark.long
 def test_trainings_take_turns_on_a_machines_gpu(finished, tmp_path, monkeypatch):
     project = finished.copy(tmp_path / "copy")
     project.edit({"models": {"m": {"sweep": {"training.width": [2, 3]}}}})
@@ -127,6 +128,7 @@ def test_a_dask_cluster_gives_the_local_results(finished, tmp_path, scheduler):
     assert all("Workers: 2" in log for log in project.logs("step_svd") + project.logs("modes"))
 
 
+@pytest.mark.long
 def test_workers_with_other_code_and_a_missing_scheduler_are_refused(
     finished, tmp_path, scheduler, monkeypatch
 ):

@@ -55,6 +55,7 @@ def test_after_a_kill_the_same_command_ends_in_the_same_results(finished, tmp_pa
     assert not project.leftovers()
 
 
+@pytest.mark.long
 def test_a_live_run_keeps_others_out_and_a_dead_ones_jobs_are_dismissed(tmp_path):
     project, words = Project.held(tmp_path), [*SNAKEMAKE, "--until", "generate"]
     first = project.start("-m", *words)

@@ -137,6 +137,7 @@ def test_an_addition_repeats_no_job_that_it_can_share(finished, tmp_path, edit, 
     assert reason in printed
 
 
+@pytest.mark.long
 def test_a_forced_rule_takes_what_follows_it_along(finished, tmp_path):
     project = finished.copy(tmp_path / "copy")
     assert set(rules_in(project.run("--forcerun", "train"))) == TRAINED

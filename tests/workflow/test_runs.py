@@ -59,6 +59,7 @@ def data():
     return ensemble(noise=0.1, dtype="f4").assign(kind=("run", np.arange(24) % 2))
 
 
+@pytest.mark.long
 def test_from_files_to_a_report_and_on_through_edits(data, tmp_path):
     folder = tmp_path / "it's here"
     write_runs(folder, data)
