@@ -211,9 +211,8 @@ def _held_errors(
 ) -> Annotated[np.ndarray, "held step cell"]:
     """Held-out runs' errors, as `OutputModel.with_errors` adds them once they are fitted."""
     own, found = model.error_model, []
-    assert own and own.samples
+    assert own
     for step in steps:
         mean = model.basis.block(step).patch(step, cells).mean
-        reach = own.usual_reach(own.usual(step, cells), mean)
-        found.append(own.samples.at(step, cells, np.eye(held)) * reach)
+        found.append(own.fitted_errors(step, cells, mean, np.eye(held)))
     return np.stack(found, axis=1)

@@ -115,11 +115,15 @@ class ErrorModel:
         logs = self.by_value(values) + self.by_score(scores(values - mean, usual.spread))
         return np.exp(logs, out=logs) * (factor * usual.error).astype(logs.dtype)
 
-    def usual_reach(self, usual: Usual, mean: np.ndarray) -> Annotated[np.ndarray, "cell"]:
-        """The RMS of `reach` over predictions that vary as the training runs do."""
+    def fitted_errors(
+        self, step: int, window: Place, mean: np.ndarray, weights: Annotated[np.ndarray, "draw run"]
+    ) -> Annotated[np.ndarray, "draw cell"]:
+        """At the RMS of `reach` over predictions that vary as the training runs do."""
+        assert self.samples
+        usual = self.usual(step, window)
         values = mean + np.outer(_USUAL_SCORES, usual.spread).astype(mean.dtype)
         reach = self.reach(SAMPLED_LEVEL, usual, mean, values).astype(float)
-        return np.sqrt(np.mean(reach**2, axis=0))
+        return self.samples.at(step, window, weights) * np.sqrt(np.mean(reach**2, axis=0))
 
 
 def library_of(train: int) -> np.ndarray:

@@ -116,9 +116,9 @@ class OutputModel:
         """
         if not (own := self.error_model) or not own.samples:
             return values
-        errors, usual = own.samples.at(step, window, weights), own.usual(step, window)
         if fitted:
-            return self.bounded(values + errors * own.usual_reach(usual, patch.mean))
+            return self.bounded(values + own.fitted_errors(step, window, patch.mean, weights))
+        errors, usual = own.samples.at(step, window, weights), own.usual(step, window)
         errors *= own.reach(SAMPLED_LEVEL, usual, patch.mean, values)
         values = self.bounded(values + errors)
         if own.samples.shifts:
